@@ -1,0 +1,19 @@
+"""Image files in and out. The suffix chooses the format, and its library loads on first use."""
+
+from iblrender.images.decoded import Decoded
+from iblrender.images.files import (
+    HDR_SUFFIXES,
+    READABLE_SUFFIXES,
+    decode_image,
+    read_image,
+    write_image,
+)
+
+__all__ = [
+    "HDR_SUFFIXES",
+    "READABLE_SUFFIXES",
+    "Decoded",
+    "decode_image",
+    "read_image",
+    "write_image",
+]

@@ -1,0 +1,62 @@
+"""What every reader returns, and the rules on pixels that files and arrays share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from iblrender.arrays import FloatArray
+from iblrender.errors import InputError
+
+# 6 GiB as float32 RGB. A 32k panorama just fits; a larger claim is most likely a damaged header.
+MAX_PIXELS = 2**29
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """A file's linear BT.709 pixels, (H, W, 3) float32, and what came with them."""
+
+    pixels: FloatArray
+    notes: tuple[str, ...] = ()
+    metadata: Mapping[str, str] = field(default_factory=dict)
+
+
+def check_pixel_count(path: Path, count: int) -> None:
+    """Refuse a header's claim before anything is allocated for it."""
+    if count > MAX_PIXELS:
+        raise InputError(
+            f"{path}: its header claims {count:,} pixels, over the limit of {MAX_PIXELS:,}. "
+            "It is damaged, or needs reducing first."
+        )
+
+
+def as_rgb(array: ArrayLike, name: str | Path, *, copy: bool) -> FloatArray:
+    """Grey, RGB or RGBA floats as C-contiguous (H, W, 3) float32. Alpha is dropped.
+
+    Without `copy`, the result may be the very array that was given.
+    """
+    try:
+        pixels = np.asarray(array)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name}: cannot be taken as a NumPy array: {error}") from error
+    if pixels.dtype.kind != "f":
+        raise InputError(
+            f"{name}: holds {pixels.dtype} values, not floats. Pass linear radiance as floats."
+        )
+    shape = pixels.shape
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
+        if pixels.ndim == 3 and pixels.size and shape[0] in (1, 3, 4):
+            raise InputError(
+                f"{name}: shape {shape} is channel-first. "
+                "Put the channels last, with np.moveaxis(array, 0, -1)."
+            )
+        raise InputError(f"{name}: shape {shape} is not one H×W, H×W×3 or H×W×4 image.")
+    if pixels.shape[2] == 1:
+        pixels, copy = np.broadcast_to(pixels, (*shape[:2], 3)), True
+    # What overflows float32 becomes inf, which is reported where it matters.
+    with np.errstate(over="ignore"):
+        return np.array(pixels[..., :3], np.float32, order="C", copy=copy or None)

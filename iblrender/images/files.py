@@ -1,0 +1,85 @@
+"""Choose a format by suffix, and turn the file system's failures into one clear line."""
+
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from numpy.typing import NDArray
+
+from iblrender.arrays import FloatArray
+from iblrender.errors import InputError
+from iblrender.images.decoded import Decoded
+
+# The module that has `read` and `write` for each suffix.
+_MODULES = {
+    ".exr": "exr",
+    ".hdr": "radiance",
+    ".pic": "radiance",
+    ".pfm": "oiio",
+    ".tif": "oiio",
+    ".tiff": "oiio",
+    ".npy": "npy",
+    ".png": "oiio",
+    ".jpg": "oiio",
+    ".jpeg": "oiio",
+}
+READABLE_SUFFIXES = tuple(_MODULES)
+HDR_SUFFIXES = (".exr", ".hdr", ".pfm", ".tif", ".tiff", ".npy")
+
+
+def read_image(path: str | os.PathLike[str]) -> FloatArray:
+    """A file's linear BT.709 pixels, (H, W, 3) float32. NaN, inf and negatives are kept."""
+    return decode_image(path).pixels
+
+
+def decode_image(path: str | os.PathLike[str]) -> Decoded:
+    """As `read_image`, with the header's strings and notes on how the file was read."""
+    path = Path(path)
+    try:
+        with path.open("rb") as stream:
+            if not stream.read(1):
+                raise InputError(f"{path}: the file is empty.")
+        decoded: Decoded = _format_module(path, "read", READABLE_SUFFIXES).read(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}.") from error
+    except MemoryError as error:
+        raise InputError(f"{path}: too large for this machine's memory.") from error
+    return decoded
+
+
+def write_image(
+    path: str | os.PathLike[str], array: NDArray[Any], metadata: Mapping[str, str] | None = None
+) -> None:
+    """Write floats to an HDR format, or uint8 to .png. Only .exr keeps `metadata`.
+
+    The file appears whole or not at all. Missing folders are made.
+    """
+    path = Path(path)
+    module = _format_module(path, "write", (*HDR_SUFFIXES, ".png"))
+    if (path.suffix.lower() == ".png") != (array.dtype == "uint8"):
+        raise InputError(
+            f"{path}: cannot hold {array.dtype} values. "
+            f"Use .png for uint8, and {', '.join(HDR_SUFFIXES)} for radiance."
+        )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Beside the target, since a rename is atomic only within one file system.
+        with TemporaryDirectory(prefix=".iblrender-", dir=path.parent) as folder:
+            draft = Path(folder, "draft" + path.suffix.lower())
+            module.write(draft, array, metadata or {})
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}.") from error
+
+
+def _format_module(path: Path, verb: str, suffixes: tuple[str, ...]) -> Any:
+    suffix = path.suffix.lower()
+    if suffix not in suffixes:
+        kind = f"{suffix} files" if suffix else "a file with no suffix"
+        raise InputError(f"{path}: cannot {verb} {kind}. Use {', '.join(suffixes)}.")
+    if str(path).encode(errors="replace").decode() != str(path):
+        raise InputError(f"{path}: image libraries need a path in UTF-8. Rename it.")
+    return import_module(f"iblrender.images.{_MODULES[suffix]}")

@@ -1,0 +1,58 @@
+"""Exact resampling between cylindrical grids, whose rows and columns overlap separately."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from iblrender.arrays import FloatArray, IntArray
+from iblrender.sky.grid import Grid
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_CACHED_PLANS = 16
+# Rows are worked on this many at a time, so that temporaries stay small beside a 16k panorama.
+_BLOCK_ROWS = 64
+
+
+def overlaps(source: FloatArray, target: FloatArray) -> tuple[IntArray, IntArray, FloatArray]:
+    """Where the cells between two rising lists of edges meet: target cell, source cell, length."""
+    edges = np.union1d(source, target)
+    edges = edges[edges <= min(source[-1], target[-1])]
+    starts = edges[:-1]
+    into, out_of = (np.searchsorted(cells, starts, side="right") - 1 for cells in (target, source))
+    return into, out_of, np.diff(edges)
+
+
+def row_edges(rows: int, *, hemisphere: bool) -> FloatArray:
+    """1 − cos(zenith angle) at each row's edge, which grows in step with solid angle."""
+    # Equal fractions round alike, so that edges shared by two grids leave no sliver.
+    half_turns = np.arange(rows + 1) / (2 * rows if hemisphere else rows)
+    return 2 * np.sin(np.pi / 2 * half_turns) ** 2
+
+
+def resample_bands(radiance: FloatArray, source: Grid, target: Grid) -> FloatArray:
+    """Each target texel's mean radiance over the part of it that the source covers."""
+    down, across = _plan(source, target)
+    rows = radiance.reshape(source.height, -1)
+    result = np.empty((*target.shape, 3), np.float32)
+    for start in range(0, target.height, _BLOCK_ROWS):
+        block = down[start : start + _BLOCK_ROWS] @ rows
+        result[start : start + _BLOCK_ROWS] = (across @ block.T).T.reshape(len(block), -1, 3)
+    return result
+
+
+@lru_cache(_CACHED_PLANS)
+def _plan(source: Grid, target: Grid) -> tuple["csr_array[np.float32]", "csr_array[np.float32]"]:
+    from scipy.sparse import csr_array, eye_array, kron
+
+    def means(old: FloatArray, new: FloatArray) -> "csr_array[np.float32]":
+        into, out_of, length = overlaps(old, new)
+        share = (length / np.bincount(into, length)[into]).astype(np.float32)
+        return csr_array((share, (into, out_of)), shape=(len(new) - 1, len(old) - 1))
+
+    grids = source, target
+    down = means(*(row_edges(g.height, hemisphere=g.projection.hemisphere) for g in grids))
+    across = means(*(np.arange(g.width + 1) / g.width for g in grids))
+    return down, csr_array(kron(across, eye_array(3, dtype=np.float32), format="csr"))

@@ -1,0 +1,1 @@
+"""The geometry behind each family of projections."""

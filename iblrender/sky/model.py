@@ -1,0 +1,121 @@
+"""The Sky type."""
+
+import math
+from dataclasses import KW_ONLY, InitVar, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from iblrender.arrays import FloatArray
+from iblrender.color import luminance
+from iblrender.errors import InputError
+from iblrender.images.decoded import as_rgb
+from iblrender.sky.cleaning import clean
+from iblrender.sky.grid import Grid, grid_of
+from iblrender.sky.transport import transport
+
+# A texel of this dome is 0.09° wide, a sixth of the sun's disc. More only costs time.
+MAX_DOME_ROWS, MAX_DOME_COLS = 1024, 4096
+# The dome of a fisheye or a cube is this much finer than its mean texel, to add little blur.
+_DOME_DETAIL = 2
+# A range of luminance below this share of the maximum is float32's rounding.
+_CONSTANT = 1e-6
+
+
+class BlackSkyError(InputError):
+    """The sky gives no light above the horizon."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sky:
+    """Linear BT.709 radiance in a named projection.
+
+    Takes H×W, H×W×3 or H×W×4 floats and keeps a read-only (H, W, 3) float32 copy, finite and
+    non-negative. `name` leads every message, and `notes` are what the user should be told.
+    `copy=False` hands over an array that nothing else uses, which may then be changed in place.
+
+    >>> round(Sky(np.ones((4, 8, 3))).illumination / np.pi, 5)
+    2.0
+    """
+
+    radiance: FloatArray
+    projection: str = "latlong"
+    name: str = "sky"
+    notes: tuple[str, ...] = ()
+    _: KW_ONLY
+    copy: InitVar[bool] = True
+
+    def __post_init__(self, copy: bool) -> None:
+        radiance = as_rgb(self.radiance, self.name, copy=copy)
+        object.__setattr__(self, "radiance", radiance)
+        notes = clean(radiance, self.grid, self.name)
+        object.__setattr__(self, "notes", (*self.notes, *notes))
+        _read_only(radiance)
+        if self.scored_texels.max() == 0:
+            raise BlackSkyError(f"{self.name}: all black above the horizon, so it lights nothing.")
+
+    def __repr__(self) -> str:
+        return f"<Sky {self.name!r}: {self.projection}, {self.grid.height}×{self.grid.width}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Leaves the cached arrays behind, and keeps the copy read-only.
+        return Sky, (self.radiance, self.projection, self.name, self.notes)
+
+    @property
+    def grid(self) -> Grid:
+        height, width = self.radiance.shape[:2]
+        return grid_of(self.projection, height, width, self.name)
+
+    @cached_property
+    def scored_texels(self) -> FloatArray:
+        """The texels above the horizon and inside the projection, shape (N, 3)."""
+        return _read_only(self.grid.scored_texels(self.radiance))
+
+    @cached_property
+    def dome(self) -> FloatArray:
+        """What lies above the horizon, as a C-contiguous (rows, cols, 3) skylatlong array."""
+        grid = self.grid
+        if not grid.projection.cylindrical:
+            rows = math.ceil(_DOME_DETAIL * grid.texels_per_quadrant)
+            cols = 4 * rows
+        elif grid.projection.hemisphere or grid.height % 2 == 0:
+            rows, cols = len(self.scored_texels) // grid.width, grid.width
+            if cols <= MAX_DOME_COLS:
+                return self.radiance[:rows]
+        else:
+            # The horizon halves the middle row, so halve them all.
+            rows, cols = grid.height, grid.width
+        dome = grid_of("skylatlong", min(rows, MAX_DOME_ROWS), min(cols, MAX_DOME_COLS))
+        return _read_only(transport(self.radiance, grid, dome))
+
+    @cached_property
+    def dome_luminance(self) -> FloatArray:
+        """The dome's luminance, shape (rows, cols)."""
+        return _read_only(luminance(self.dome))
+
+    @cached_property
+    def illumination(self) -> float:
+        """Integrated Illumination: Σ solid angle × Y above the horizon, on the sky's own texels."""
+        return self.grid.integrate(luminance(self.scored_texels))
+
+    @cached_property
+    def ev(self) -> float:
+        """log2(max Y − min Y) above the horizon. NaN for a constant sky."""
+        values = luminance(self.scored_texels)
+        lowest, highest = float(values.min()), float(values.max())
+        return math.log2(highest - lowest) if highest - lowest > _CONSTANT * highest else math.nan
+
+    @cached_property
+    def irradiance_rgb(self) -> FloatArray:
+        """Irradiance of open, level ground, shape (3,)."""
+        rows, cols = self.dome.shape[:2]
+        # Over a band of the sky, the cosine integrates to π times the growth of sin².
+        per_row = np.pi * np.diff(np.sin(np.linspace(0.0, np.pi / 2, rows + 1)) ** 2)
+        row_sums = np.stack([self.dome[..., c].sum(axis=1, dtype=np.float64) for c in range(3)])
+        return _read_only(row_sums @ per_row / cols)
+
+
+def _read_only(array: FloatArray) -> FloatArray:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,142 @@
+"""Find the sun: the small cap of sky that holds the most flux."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from iblrender.arrays import BoolArray, FloatArray, IntArray
+from iblrender.sky.bands import overlaps, row_edges
+from iblrender.sky.model import Sky
+from iblrender.sky.projections import PROJECTIONS, dome_directions, dome_solid_angles
+
+CAP_RADIUS_DEG = 2.5
+# Of 40 real skies, none had between 4% and 16% of its illumination in its brightest cap.
+SUN_SHARE = 0.10
+
+_RADIUS = math.radians(CAP_RADIUS_DEG)
+# Caps are tried at most 0.7° apart. A cap's flux barely changes over that near its maximum.
+_SEARCH_ROWS, _MIN_SEARCH_COLS = 128, 512
+_SEARCH_STEP = math.pi / 2 / _SEARCH_ROWS
+_REACH_ROWS = math.ceil(_RADIUS / _SEARCH_STEP)
+# Caps within this share of the best are as good, like all those on a clipped plateau.
+_TIE = 1e-3
+# The cap's outline is followed in slices of latitude this thin: in the search, then at the end.
+_SEARCH_SLICE, _FINAL_SLICE = math.radians(0.4), math.radians(0.1)
+
+
+@dataclass(frozen=True, eq=False)
+class Cap:
+    """The light in a cap of 2.5° radius."""
+
+    direction: FloatArray
+    """Its flux centroid, a unit vector of shape (3,)."""
+    flux: float
+    """Σ solid angle × Y within it."""
+    share: float
+    """Its flux over the sky's Integrated Illumination."""
+
+    @property
+    def is_sun(self) -> bool:
+        return self.share >= SUN_SHARE
+
+
+def brightest_cap(sky: Sky) -> Cap:
+    """The cap with the most flux. Where many tie, the one in the middle of their largest patch."""
+    values = sky.dome_luminance
+    rows, cols = values.shape
+    fluxes = _flux_of_every_cap(values)
+    centre = _middle(fluxes >= (1 - _TIE) * fluxes.max())
+
+    u, v = map(float, PROJECTIONS["skylatlong"].coordinates(centre))
+    reach = _RADIUS / (math.pi / 2)
+    near = np.arange(max(0, int((v - reach) * rows)), min(rows, int((v + reach) * rows) + 1))
+    flux = _covered(u, v, near, rows, cols, _FINAL_SLICE) * values[near]
+    row, col = np.nonzero(flux)
+    centroid = flux[row, col] @ dome_directions((col + 0.5) / cols, (near[row] + 0.5) / rows)
+    total = float(flux.sum())
+    return Cap(centroid / np.linalg.norm(centroid), total, min(total / sky.illumination, 1.0))
+
+
+def _covered(u: float, v: float, near: IntArray, rows: int, cols: int, step: float) -> FloatArray:
+    """The solid angle that the cap at (u, v) covers of each texel in the dome's rows `near`."""
+    slices = math.ceil(math.pi / 2 / rows / step)
+    edges = (near[:, None] + np.linspace(0, 1, slices + 1)) * (math.pi / 2 / rows)
+    zenith, centre = (edges[:, 1:] + edges[:, :-1]) / 2, v * math.pi / 2
+    # The law of cosines gives the azimuth, here in turns, at which a slice leaves the cap.
+    cosine = math.cos(_RADIUS) - np.cos(zenith) * math.cos(centre)
+    cosine /= np.sin(zenith) * max(math.sin(centre), 1e-12)
+    half_width = np.arccos(np.clip(cosine, -1, 1))[..., None] / (2 * math.pi)
+
+    offsets = np.arange(cols + 1) / cols - u
+    laps = np.round(offsets)
+    covered_so_far = 2 * half_width * laps + np.clip(offsets - laps, -half_width, half_width)
+    band_areas = -2 * math.pi * np.diff(np.cos(edges))
+    covered: FloatArray = np.einsum("rs,rsc->rc", band_areas, np.diff(covered_so_far))
+    return covered
+
+
+def _flux_of_every_cap(values: FloatArray) -> FloatArray:
+    """Relative flux of the cap round each texel of a search grid.
+
+    Along a row this is a circular convolution, so the seam is no special place, and turning
+    the sky by whole columns only shifts the result.
+    """
+    into, out_of, length = overlaps(
+        row_edges(len(values), hemisphere=True), row_edges(_SEARCH_ROWS, hemisphere=True)
+    )
+    means = np.zeros((_SEARCH_ROWS + 2 * _REACH_ROWS, len(values)), np.float32)
+    means[into + _REACH_ROWS, out_of] = length / np.bincount(into, length)[into]
+    padded = means @ (values / values.max())
+    padded = np.repeat(padded, math.ceil(_MIN_SEARCH_COLS / values.shape[1]), axis=1)
+
+    cols = padded.shape[1]
+    spectra = sliding_window_view(np.fft.rfft(padded), _SEARCH_ROWS, axis=0)
+    return np.fft.irfft(np.einsum("kfr,krf->rf", spectra, _cap_spectra(cols)), cols)
+
+
+@lru_cache(8)
+def _cap_spectra(cols: int) -> FloatArray:
+    """Spectra of a cap's rows, shape (rows in reach, search row of its centre, frequencies)."""
+    spectra = np.zeros((2 * _REACH_ROWS + 1, _SEARCH_ROWS, cols // 2 + 1), np.float32)
+    for row in range(_SEARCH_ROWS):
+        near = np.arange(max(0, row - _REACH_ROWS), row + _REACH_ROWS + 1)
+        v = (row + 0.5) / _SEARCH_ROWS
+        covered = _covered(0.5 / cols, v, near, _SEARCH_ROWS, cols, _SEARCH_SLICE)
+        # Every cap gets the same area, or slicing would break the ties on a plateau.
+        spectra[-len(near) :, row] = np.fft.rfft(covered / covered.sum()).real
+    return spectra
+
+
+def _middle(tied: BoolArray) -> FloatArray:
+    """The direction in the middle of the largest patch of tied caps."""
+    middle, cosines, _ = _centroid(tied)
+    if cosines.min() > math.cos(_RADIUS) and cosines.max() > math.cos(_SEARCH_STEP):
+        return middle
+    middle, cosines, directions = _centroid(_largest_patch(tied))
+    # The centroid of a ring or a crescent lies off it.
+    return middle if cosines.max() > math.cos(_SEARCH_STEP) else directions[cosines.argmax()]
+
+
+def _centroid(patch: BoolArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """A patch's middle, the cosine from there to each of its texels, and their directions."""
+    rows, cols = patch.shape
+    row, col = np.divmod(np.flatnonzero(patch), cols)
+    directions = dome_directions((col + 0.5) / cols, (row + 0.5) / rows)
+    middle = dome_solid_angles(rows, cols)[row, 0] @ directions
+    middle /= np.linalg.norm(middle)
+    return middle, directions @ middle, directions
+
+
+def _largest_patch(tied: BoolArray) -> BoolArray:
+    from scipy.ndimage import label
+
+    # Labelling does not wrap, so cut the sky where the cut splits least.
+    cut = int(tied.sum(axis=0).argmin())
+    labels, _ = label(np.roll(tied, -cut, axis=1), np.ones((3, 3)))
+    labels = np.roll(labels, cut, axis=1)
+    areas = np.bincount(labels.ravel(), (tied * dome_solid_angles(*tied.shape)).ravel())
+    largest: BoolArray = labels == areas.argmax()
+    return largest
