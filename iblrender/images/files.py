@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from iblrender.arrays import FloatArray
 from iblrender.errors import InputError
 from iblrender.images.decoded import Decoded
+from iblrender.images.quiet import quiet
 
 # The module that has `read` and `write` for each suffix.
 _MODULES = {
@@ -42,7 +43,9 @@ def decode_image(path: str | os.PathLike[str]) -> Decoded:
         with path.open("rb") as stream:
             if not stream.read(1):
                 raise InputError(f"{path}: the file is empty.")
-        decoded: Decoded = _format_module(path, "read", READABLE_SUFFIXES).read(path)
+        module = _format_module(path, "read", READABLE_SUFFIXES)
+        with quiet():
+            decoded: Decoded = module.read(path)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}.") from error
     except MemoryError as error:

@@ -25,9 +25,6 @@ _FORMAT_NAMES = {
 # The axes to reverse for each EXIF orientation that does not swap rows with columns.
 _FLIPS = {1: (), 2: (1,), 3: (0, 1), 4: (0,)}
 
-# Otherwise the missing part of a truncated JPEG is filled with grey.
-OpenImageIO.attribute("imageinput:strict", 1)
-
 
 def read(path: Path, damage: str = "truncated or damaged") -> Decoded:
     """Decode a file. `damage` is the cause to name when its pixels cannot be decoded."""
@@ -48,7 +45,7 @@ def read(path: Path, damage: str = "truncated or damaged") -> Decoded:
         if flips is None:
             raise InputError(f"{path}: is stored on its side. Save it again upright.")
         pixels = file.read_image(0, 0, 0, 3 if spec.nchannels >= 3 else 1, spec.format)
-        if pixels is None:
+        if pixels is None or file.has_error:  # A truncated JPEG comes back, filled with grey.
             raise InputError(f"{path}: {damage} ({_first_line(file.geterror())}).")
     finally:
         file.close()

@@ -15,6 +15,8 @@ from iblrender.images.decoded import Decoded, as_rgb
 # Headers log every command that made the picture, and still stay far below this.
 _HEADER_BYTES = 2**16
 _MANTISSA_BITS = 8
+# Keeps the encoder's own arithmetic from landing just under a whole mantissa.
+_NUDGE = 1 + 2**-12
 
 
 def read(path: Path) -> Decoded:
@@ -37,8 +39,10 @@ def write(path: Path, pixels: FloatArray, metadata: Mapping[str, str]) -> None:
     # The encoder rounds down, which would take up to 0.8% from a sun. Round to nearest first.
     rounded = as_rgb(pixels, path, copy=True)
     for row in rounded:
-        shift = _MANTISSA_BITS - np.frexp(row.max(axis=-1, keepdims=True))[1]
-        row[:] = np.ldexp(np.rint(np.ldexp(row, shift)), -shift)
+        # A mantissa that rounds up to 256 takes the next exponent.
+        exponent = np.frexp(row.max(axis=-1, keepdims=True) * (256 / 255.5))[1]
+        shift = _MANTISSA_BITS - exponent
+        row[:] = np.ldexp(np.rint(np.ldexp(row, shift)), -shift) * _NUDGE
     oiio.write(path, rounded, metadata)
 
 
