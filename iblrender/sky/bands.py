@@ -29,7 +29,8 @@ def row_edges(rows: int, *, hemisphere: bool) -> FloatArray:
     """1 − cos(zenith angle) at each row's edge, which grows in step with solid angle."""
     # Equal fractions round alike, so that edges shared by two grids leave no sliver.
     half_turns = np.arange(rows + 1) / (2 * rows if hemisphere else rows)
-    return 2 * np.sin(np.pi / 2 * half_turns) ** 2
+    edges: FloatArray = 2 * np.sin(np.pi / 2 * half_turns) ** 2
+    return edges
 
 
 def resample_bands(radiance: FloatArray, source: Grid, target: Grid) -> FloatArray:

@@ -57,7 +57,7 @@ def _zero_negatives(radiance: FloatArray, grid: Grid, name: str) -> tuple[str, .
         if share > MAX_NEGATIVE_SHARE:
             raise InputError(
                 f"{name}: negative values hold {share:.1%} of the energy. "
-                "The data is probably log-encoded or scaled to −1..1: decode it to linear radiance."
+                "It is probably log-encoded or scaled to −1..1: decode it to linear BT.709."
             )
         notes = (f"negatives in {_texels(count)} ({100 * share:.2g}% of the energy) set to zero",)
     np.maximum(radiance, 0, out=radiance)

@@ -50,7 +50,10 @@ class Sky:
         radiance = as_rgb(self.radiance, self.name, copy=copy)
         object.__setattr__(self, "radiance", radiance)
         notes = clean(radiance, self.grid, self.name)
-        object.__setattr__(self, "notes", (*self.notes, *notes))
+        if self.projection == "latlong" and not self.grid.projection.has_aspect(*self.grid.shape):
+            # It is the default, so a fisheye whose projection was forgotten ends up here.
+            notes += ("taken as latlong, though it is not twice as wide as high",)
+        object.__setattr__(self, "notes", tuple(dict.fromkeys((*self.notes, *notes))))
         _read_only(radiance)
         if self.scored_texels.max() == 0:
             raise BlackSkyError(f"{self.name}: all black above the horizon, so it lights nothing.")

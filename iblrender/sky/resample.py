@@ -11,8 +11,6 @@ from iblrender.sky.model import Sky
 from iblrender.sky.projections import projection_named
 from iblrender.sky.transport import transport
 
-# At a multiple of this height, every projection's horizon falls between two rows.
-_HEIGHT_STEP = 8
 # A turn this close to whole columns is one, but for the rounding of its degrees.
 _COLUMN_DECIMALS = 6
 
@@ -36,7 +34,9 @@ def matching_height(sky: Sky, projection: str) -> int:
     layout = projection_named(projection, sky.name)
     texels = sky.grid.projection.sky_share * sky.grid.height * sky.grid.width
     height = math.sqrt(texels / layout.sky_share * layout.aspect[0] / layout.aspect[1])
-    return _HEIGHT_STEP * math.ceil(height / _HEIGHT_STEP)
+    # At multiples of this, the horizon falls between two rows.
+    step = 1 if layout.hemisphere else 2 * layout.aspect[0]
+    return step * max(1, round(height / step))
 
 
 def on_common_grid(reference: Sky, candidate: Sky) -> tuple[Sky, Sky]:

@@ -23,8 +23,9 @@ _SEARCH_STEP = math.pi / 2 / _SEARCH_ROWS
 _REACH_ROWS = math.ceil(_RADIUS / _SEARCH_STEP)
 # Caps within this share of the best are as good, like all those on a clipped plateau.
 _TIE = 1e-3
-# The cap's outline is followed in slices of latitude this thin: in the search, then at the end.
-_SEARCH_SLICE, _FINAL_SLICE = math.radians(0.4), math.radians(0.1)
+# The cap's outline is followed in this many slices of latitude. Its area is then right to
+# well within _TIE, so that slicing breaks no tie.
+_SLICES = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,31 +52,36 @@ def brightest_cap(sky: Sky) -> Cap:
     centre = _middle(fluxes >= (1 - _TIE) * fluxes.max())
 
     u, v = map(float, PROJECTIONS["skylatlong"].coordinates(centre))
-    reach = _RADIUS / (math.pi / 2)
-    near = np.arange(max(0, int((v - reach) * rows)), min(rows, int((v + reach) * rows) + 1))
-    flux = _covered(u, v, near, rows, cols, _FINAL_SLICE) * values[near]
+    near, covered = _covered(u, v, rows, cols)
+    flux = covered * values[near]
     row, col = np.nonzero(flux)
     centroid = flux[row, col] @ dome_directions((col + 0.5) / cols, (near[row] + 0.5) / rows)
     total = float(flux.sum())
     return Cap(centroid / np.linalg.norm(centroid), total, min(total / sky.illumination, 1.0))
 
 
-def _covered(u: float, v: float, near: IntArray, rows: int, cols: int, step: float) -> FloatArray:
-    """The solid angle that the cap at (u, v) covers of each texel in the dome's rows `near`."""
-    slices = math.ceil(math.pi / 2 / rows / step)
-    edges = (near[:, None] + np.linspace(0, 1, slices + 1)) * (math.pi / 2 / rows)
-    zenith, centre = (edges[:, 1:] + edges[:, :-1]) / 2, v * math.pi / 2
+def _covered(u: float, v: float, rows: int, cols: int) -> tuple[IntArray, FloatArray]:
+    """The dome's rows that the cap at (u, v) meets, and the solid angle it covers of each texel."""
+    centre = v * math.pi / 2
+    top, bottom = max(centre - _RADIUS, 0), min(centre + _RADIUS, math.pi / 2)
+    # Slices are thinnest where the outline turns fastest. Above them, the cap circles the pole.
+    spacing = np.cos(np.linspace(0, math.pi, _SLICES + 1))
+    outline = np.interp(spacing, [-1, 1], [abs(centre - _RADIUS), bottom])
+    row_zeniths = np.linspace(0, math.pi / 2, rows + 1)
+    edges = np.union1d(outline, np.clip(row_zeniths, top, bottom))
+    zenith = (edges[1:] + edges[:-1]) / 2
     # The law of cosines gives the azimuth, here in turns, at which a slice leaves the cap.
     cosine = math.cos(_RADIUS) - np.cos(zenith) * math.cos(centre)
     cosine /= np.sin(zenith) * max(math.sin(centre), 1e-12)
-    half_width = np.arccos(np.clip(cosine, -1, 1))[..., None] / (2 * math.pi)
+    half_width = np.arccos(np.clip(cosine, -1, 1))[:, None] / (2 * math.pi)
 
     offsets = np.arange(cols + 1) / cols - u
     laps = np.round(offsets)
     covered_so_far = 2 * half_width * laps + np.clip(offsets - laps, -half_width, half_width)
-    band_areas = -2 * math.pi * np.diff(np.cos(edges))
-    covered: FloatArray = np.einsum("rs,rsc->rc", band_areas, np.diff(covered_so_far))
-    return covered
+    row = np.searchsorted(row_zeniths, edges[:-1], side="right") - 1
+    near = np.arange(row[0], row[-1] + 1)
+    band_areas = (row == near[:, None]) * (-2 * math.pi * np.diff(np.cos(edges)))
+    return near, np.diff(band_areas @ covered_so_far)
 
 
 def _flux_of_every_cap(values: FloatArray) -> FloatArray:
@@ -102,11 +108,9 @@ def _cap_spectra(cols: int) -> FloatArray:
     """Spectra of a cap's rows, shape (rows in reach, search row of its centre, frequencies)."""
     spectra = np.zeros((2 * _REACH_ROWS + 1, _SEARCH_ROWS, cols // 2 + 1), np.float32)
     for row in range(_SEARCH_ROWS):
-        near = np.arange(max(0, row - _REACH_ROWS), row + _REACH_ROWS + 1)
         v = (row + 0.5) / _SEARCH_ROWS
-        covered = _covered(0.5 / cols, v, near, _SEARCH_ROWS, cols, _SEARCH_SLICE)
-        # Every cap gets the same area, or slicing would break the ties on a plateau.
-        spectra[-len(near) :, row] = np.fft.rfft(covered / covered.sum()).real
+        near, covered = _covered(0.5 / cols, v, _SEARCH_ROWS, cols)
+        spectra[near - row + _REACH_ROWS, row] = np.fft.rfft(covered).real
     return spectra
 
 

@@ -32,6 +32,8 @@ _BLOCK_TEXELS = 2**13
 _UNIFORMITY, _MAX_ROUNDS = 1e-3, 200
 # Overshooting each correction spreads it further per round. It diverges at 2.
 _OVERSHOOT = 1.8
+# Factors run away where a sliver was missed and no balance exists; elsewhere they stay near 1.
+_MAX_FACTOR = 1e3
 # A cylindrical source is first reduced, exactly, to this multiple of the target's resolution.
 # That bounds a plan's size, and widens a sun by under a quarter of a target texel.
 _MAX_SOURCE_DETAIL = 4
@@ -62,7 +64,7 @@ def _plan(source: Grid, target: Grid, turn_deg: float) -> "Table":
         for g in (source, target)
     )
     table = _shares(target, source, -turn_deg, sky_only)
-    table += _shares(source, target, turn_deg, sky_only).T
+    table = table + _shares(source, target, turn_deg, sky_only).T.tocsr()
 
     # Points from both grids fall in an overlap, so each stands for 1 / (their joint density).
     entries_per_row = np.diff(table.indptr)
@@ -122,11 +124,16 @@ def _balance(
         excess = _ratio(per_target * (table @ per_source), demand)
         if np.abs(excess - 1).max() < _UNIFORMITY:
             break
-        per_target /= excess**_OVERSHOOT
-        per_source /= _ratio(per_source * (columns @ per_target), supply) ** _OVERSHOOT
+        per_target = _corrected(per_target, excess)
+        per_source = _corrected(per_source, _ratio(per_source * (columns @ per_target), supply))
     # The source has the last word: flux is exact, whatever error remains in uniformity.
     per_target = _ratio(demand, table @ per_source)
     return per_target, _ratio(supply, columns @ per_target)
+
+
+def _corrected(factors: FloatArray, excess: FloatArray) -> FloatArray:
+    power = np.exp(_OVERSHOOT * np.log(excess))  # NumPy vectorises these two, but not **.
+    return np.clip(factors / power, 1 / _MAX_FACTOR, _MAX_FACTOR)
 
 
 def _ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:

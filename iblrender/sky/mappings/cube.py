@@ -52,4 +52,5 @@ def solid_angles(height: int, width: int) -> FloatArray:
     x = np.linspace(-1.0, 1.0, height // 4 + 1)
     y = x[:, None]
     from_centre = np.arctan2(x * y, np.sqrt(1 + x * x + y * y))
-    return np.kron(_FACE_AT >= 0, np.diff(np.diff(from_centre, axis=0), axis=1))
+    face: FloatArray = np.diff(np.diff(from_centre, axis=0), axis=1)
+    return np.kron((_FACE_AT >= 0).astype(np.float64), face)

@@ -75,7 +75,8 @@ def _swept(lens: Lens, edges: FloatArray, offset: float) -> FloatArray:
         return np.zeros(len(edges) - 1)
 
     def cap_per_radian(radius: FloatArray) -> FloatArray:
-        return 2 * np.sin(lens.angle(np.minimum(radius, 1)) / 2) ** 2
+        area: FloatArray = 2 * np.sin(lens.angle(np.minimum(radius, 1)) / 2) ** 2
+        return area
 
     half_chord = np.sqrt(1 - offset**2)
     inner = np.clip(edges, -half_chord, half_chord)

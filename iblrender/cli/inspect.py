@@ -1,0 +1,65 @@
+"""iblrender inspect"""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from iblrender.cli.sky_options import sky_options
+from iblrender.errors import InputError
+
+if TYPE_CHECKING:
+    from iblrender.sky.inspection import Inspection
+
+
+@click.command("inspect")
+@click.argument("skies", metavar="SKY...", nargs=-1, required=True)
+@sky_options
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list, one object per sky.")
+def command(
+    skies: tuple[str, ...], projection: str | None, rotate_deg: float, mirror: bool, as_json: bool
+) -> None:
+    """Show a sky's light, sun and signs of trouble.
+
+    Every figure is for what lies above the horizon. A file that cannot be read is named on
+    stderr, the others are still shown, and the exit code is 2.
+    """
+    from iblrender.sky import read_sky
+    from iblrender.sky.inspection import inspect_sky
+
+    found: list[Inspection] = []
+    for path in skies:
+        try:
+            report = inspect_sky(read_sky(path, projection, rotate_deg=rotate_deg, mirror=mirror))
+        except InputError as error:
+            click.echo(str(error), err=True)
+            continue
+        if not as_json:
+            click.echo(("\n" if found else "") + _describe(report))
+        found.append(report)
+    if as_json:
+        click.echo(json.dumps([asdict(report) for report in found], indent=2))
+    if len(found) < len(skies):
+        raise click.exceptions.Exit(InputError.exit_code)
+
+
+def _describe(report: "Inspection") -> str:
+    rgb = ", ".join(f"{value:.4g}" for value in report.irradiance_rgb)
+    ev = f"undefined: {report.undefined['ev']}" if report.ev is None else f"{report.ev:.2f}"
+    rows = [
+        ("Size", f"{report.height}×{report.width} (height × width)"),
+        ("Projection", report.projection),
+        ("EV", ev),
+        ("Integrated Illumination", f"{report.illumination:.5g}"),
+        ("Irradiance of the ground", f"{report.irradiance:.5g} (RGB {rgb})"),
+    ]
+    if report.sun_direction is None:
+        rows.append(("Sun", f"none: {report.undefined['sun']}"))
+    else:
+        xyz = ", ".join(f"{value:z.3f}" for value in report.sun_direction)
+        angles = f"elevation {report.sun_elevation_deg:.1f}°, azimuth {report.sun_azimuth_deg:.1f}°"
+        rows.append(("Sun", f"{angles} (xyz {xyz})"))
+        rows.append(("Sun's share", f"{report.brightest_cap_share:.1%} of the illumination"))
+    rows += [("Note", note) for note in report.notes]
+    return "\n".join([report.name, *(f"  {label:<26}{value}" for label, value in rows)])

@@ -1,0 +1,93 @@
+"""What there is to know about one sky, and its signs of trouble."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from iblrender.arrays import FloatArray
+from iblrender.color import luminance
+from iblrender.sky.model import Sky
+from iblrender.sky.projections import PROJECTIONS
+from iblrender.sky.sun import SUN_SHARE, brightest_cap
+
+_HALF_FLOAT_MAX = 65504.0
+# Clipping piles texels up at the peak: more sit there than in the whole band just under it.
+# The band spans a few steps of an 8-bit mantissa, so that rounding alone is no plateau.
+_AT_PEAK, _UNDER_PEAK = 0.999, 0.98
+# A sun that is centred on a corner fills four texels equally.
+_MIN_PLATEAU_TEXELS = 5
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """Figures for what lies above the horizon. One without meaning is None, with its reason."""
+
+    name: str
+    height: int
+    width: int
+    projection: str
+    ev: float | None
+    illumination: float
+    irradiance: float
+    irradiance_rgb: tuple[float, ...]
+    brightest_cap_share: float
+    sun_direction: tuple[float, ...] | None
+    sun_elevation_deg: float | None
+    sun_azimuth_deg: float | None
+    """Clockwise from −Z, seen from above, from 0 to 360."""
+    undefined: dict[str, str]
+    notes: tuple[str, ...]
+
+
+def inspect_sky(sky: Sky) -> Inspection:
+    cap = brightest_cap(sky)
+    u, v = map(float, PROJECTIONS["skylatlong"].coordinates(cap.direction))
+    undefined = {}
+    if math.isnan(sky.ev):
+        undefined["ev"] = "the sky is constant"
+    if not cap.is_sun:
+        undefined["sun"] = (
+            f"the brightest cap holds {cap.share:.1%} of the illumination, under {SUN_SHARE:.0%}"
+        )
+    return Inspection(
+        name=sky.name,
+        height=sky.grid.height,
+        width=sky.grid.width,
+        projection=sky.projection,
+        ev=None if "ev" in undefined else sky.ev,
+        illumination=sky.illumination,
+        irradiance=float(luminance(sky.irradiance_rgb)),
+        irradiance_rgb=tuple(sky.irradiance_rgb.tolist()),
+        brightest_cap_share=cap.share,
+        sun_direction=tuple(cap.direction.tolist()) if cap.is_sun else None,
+        sun_elevation_deg=90 * (1 - v) if cap.is_sun else None,
+        sun_azimuth_deg=(360 * u + 180) % 360 if cap.is_sun else None,
+        undefined=undefined,
+        notes=(*sky.notes, *signs_of_trouble(sky)),
+    )
+
+
+def signs_of_trouble(sky: Sky) -> tuple[str, ...]:
+    """Hints, in the texels themselves, that the sky has lost its brightest light."""
+    if math.isnan(sky.ev):
+        return ()
+    texels = sky.scored_texels
+    strongest = np.maximum(np.maximum(texels[:, 0], texels[:, 1]), texels[:, 2])
+    peak = float(strongest.max())
+    signs = []
+    if peak <= 1:
+        signs.append("LDR range: no value is above 1, as if tone-mapped, clipped or normalised")
+    if peak == _HALF_FLOAT_MAX:
+        signs.append("clipped at 65,504, the largest half float: keep the sky in float32")
+    elif count := _plateau(strongest) or _plateau(luminance(texels)):
+        signs.append(f"plateau: {count:,} texels sit flat at the peak, as if clipped")
+    return tuple(signs)
+
+
+def _plateau(values: FloatArray) -> int:
+    """The number of texels piled up at the peak, or 0."""
+    peak = values.max()
+    at_peak = int(np.count_nonzero(values >= _AT_PEAK * peak))
+    just_under = np.count_nonzero(values >= _UNDER_PEAK * peak) - at_peak
+    return at_peak if at_peak >= _MIN_PLATEAU_TEXELS and at_peak > just_under else 0
