@@ -6,11 +6,23 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from iblrender.engines import render
     from iblrender.errors import IblrenderError, InputError, RendererError
+    from iblrender.evaluation import evaluate
+    from iblrender.runs.run import open_run
     from iblrender.scoring import compare
     from iblrender.sky import Sky, read_sky
 
 __version__ = "0.1.0"
-__all__ = ["IblrenderError", "InputError", "RendererError", "Sky", "compare", "read_sky", "render"]
+__all__ = [
+    "IblrenderError",
+    "InputError",
+    "RendererError",
+    "Sky",
+    "compare",
+    "evaluate",
+    "open_run",
+    "read_sky",
+    "render",
+]
 
 # Resolved on first use, so that `import iblrender` and `--help` load nothing heavy.
 _HOMES = {
@@ -19,6 +31,8 @@ _HOMES = {
     "RendererError": "errors",
     "Sky": "sky",
     "compare": "scoring",
+    "evaluate": "evaluation",
+    "open_run": "runs.run",
     "read_sky": "sky",
     "render": "engines",
 }

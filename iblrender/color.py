@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from iblrender.arrays import FloatArray
 
@@ -30,6 +31,11 @@ def srgb_encode(linear: FloatArray) -> FloatArray:
     """
     shown = np.clip(linear, 0.0, 1.0)
     return np.where(shown <= 0.0031308, 12.92 * shown, 1.055 * shown ** (1 / 2.4) - 0.055)
+
+
+def shown(radiance: FloatArray, gain: float) -> NDArray[np.uint8]:
+    """8-bit sRGB at an exposure."""
+    return np.round(255 * srgb_encode(radiance * gain)).astype(np.uint8)
 
 
 def srgb_decode(encoded: FloatArray) -> FloatArray:

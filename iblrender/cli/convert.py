@@ -1,12 +1,9 @@
 """iblrender convert"""
 
-import os
-from pathlib import Path
-
 import click
 
-from iblrender.cli.sky_options import PROJECTION, print_notes, sky_options
-from iblrender.errors import InputError
+from iblrender.cli.feedback import print_notes
+from iblrender.cli.sky_options import PROJECTION, refuse_to_overwrite, save_sky, sky_options
 
 
 @click.command("convert")
@@ -34,17 +31,13 @@ def command(
     OUT's suffix chooses the format: .exr, .hdr, .pfm, .tif or .npy. Only .exr records the
     projection.
     """
-    from iblrender.sky.reading import read_sky, write_sky
+    from iblrender.sky.reading import read_sky
     from iblrender.sky.resample import matching_height, resample
 
     sky = read_sky(source, projection, rotate_deg=rotate_deg, mirror=mirror)
-    # Unlike Path.exists, this is simply false for a name that is too long or out of reach.
-    if os.path.exists(out) and Path(out).samefile(source):  # noqa: PTH110
-        raise InputError(f"{out}: is the input, which would be lost. Give OUT another name.")
+    refuse_to_overwrite(source, out)
     print_notes(source, sky.notes)
     if to or height:
         to = to or sky.projection
         sky = resample(sky, to, height or matching_height(sky, to))
-    print_notes(out, write_sky(out, sky))
-    size = f"{sky.grid.height}×{sky.grid.width}"
-    click.echo(f"{out}: {sky.projection}, {size}, Integrated Illumination {sky.illumination:.5g}")
+    save_sky(out, sky)

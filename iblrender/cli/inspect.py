@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from iblrender.cli.feedback import note
 from iblrender.cli.sky_options import sky_options
 from iblrender.errors import InputError
+from iblrender.text import printable
 
 if TYPE_CHECKING:
     from iblrender.sky.inspection import Inspection
@@ -33,7 +35,7 @@ def command(
         try:
             report = inspect_sky(read_sky(path, projection, rotate_deg=rotate_deg, mirror=mirror))
         except InputError as error:
-            click.echo(str(error), err=True)
+            note(str(error))
             continue
         if not as_json:
             click.echo(("\n" if found else "") + _describe(report))
@@ -61,5 +63,5 @@ def _describe(report: "Inspection") -> str:
         angles = f"elevation {report.sun_elevation_deg:.1f}°, azimuth {report.sun_azimuth_deg:.1f}°"
         rows.append(("Sun", f"{angles} (xyz {xyz})"))
         rows.append(("Sun's share", f"{report.brightest_cap_share:.1%} of the illumination"))
-    rows += [("Note", note) for note in report.notes]
-    return "\n".join([report.name, *(f"  {label:<26}{value}" for label, value in rows)])
+    rows += [("Note", text) for text in report.notes]
+    return "\n".join([printable(report.name), *(f"  {label:<26}{value}" for label, value in rows)])

@@ -1,9 +1,17 @@
-"""Options that say how to read a sky, for every verb that reads one."""
+"""Reading and writing a sky's file, for every verb that does."""
 
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import click
+
+from iblrender.cli.feedback import print_notes, say
+from iblrender.errors import InputError
+
+if TYPE_CHECKING:
+    from iblrender.sky import Sky
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -43,7 +51,15 @@ def sky_options(command: Command) -> Command:
     return projection_option(rotate_option(mirror_option(command)))
 
 
-def print_notes(name: object, notes: Iterable[str]) -> None:
-    """Tell the user, on stderr, what was noted about a file."""
-    for note in notes:
-        click.echo(f"{click.format_filename(str(name))}: {note}", err=True)
+def refuse_to_overwrite(source: str, out: str) -> None:
+    # Unlike Path.exists, this is simply false for a name that is too long or out of reach.
+    if os.path.exists(out) and Path(out).samefile(source):  # noqa: PTH110
+        raise InputError(f"{out}: is the input, which would be lost. Give the output another name.")
+
+
+def save_sky(out: str, sky: "Sky") -> None:
+    from iblrender.sky.reading import write_sky
+
+    print_notes(out, write_sky(out, sky))
+    size = f"{sky.grid.height}×{sky.grid.width}"
+    say(f"{out}: {sky.projection}, {size}, Integrated Illumination {sky.illumination:.5g}")

@@ -6,6 +6,7 @@ from iblrender.images.files import (
     READABLE_SUFFIXES,
     decode_image,
     read_image,
+    require_writable,
     write_image,
 )
 
@@ -15,5 +16,6 @@ __all__ = [
     "Decoded",
     "decode_image",
     "read_image",
+    "require_writable",
     "write_image",
 ]

@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from numpy.typing import NDArray
 
 from iblrender.arrays import FloatArray
 from iblrender.errors import InputError
+from iblrender.files import replacing
 from iblrender.images.decoded import Decoded
 from iblrender.images.quiet import quiet
 
@@ -61,21 +61,19 @@ def write_image(
     The file appears whole or not at all. Missing folders are made.
     """
     path = Path(path)
-    module = _format_module(path, "write", (*HDR_SUFFIXES, ".png"))
+    module = require_writable(path)
     if (path.suffix.lower() == ".png") != (array.dtype == "uint8"):
         raise InputError(
             f"{path}: cannot hold {array.dtype} values. "
             f"Use .png for uint8, and {', '.join(HDR_SUFFIXES)} for radiance."
         )
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Beside the target, since a rename is atomic only within one file system.
-        with TemporaryDirectory(prefix=".iblrender-", dir=path.parent) as folder:
-            draft = Path(folder, "draft" + path.suffix.lower())
-            module.write(draft, array, metadata or {})
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror or error}.") from error
+    with replacing(path) as draft:
+        module.write(draft, array, metadata or {})
+
+
+def require_writable(path: Path) -> Any:
+    """The module that writes this suffix. Call it early to refuse a name before any long work."""
+    return _format_module(path, "write", (*HDR_SUFFIXES, ".png"))
 
 
 def _format_module(path: Path, verb: str, suffixes: tuple[str, ...]) -> Any:

@@ -58,6 +58,17 @@ class Sky:
         if self.scored_texels.max() == 0:
             raise BlackSkyError(f"{self.name}: all black above the horizon, so it lights nothing.")
 
+    @classmethod
+    def from_tensor(cls, tensor: Any, projection: str = "latlong", name: str = "sky") -> "Sky":
+        """From a PyTorch tensor of shape (3, H, W) or (1, 3, H, W), on any device."""
+        if tuple(tensor.shape[:-2]) not in ((3,), (1, 3)) or not tensor.is_floating_point():
+            raise InputError(
+                f"{name}: a tensor must hold one sky as (3, H, W) floats, "
+                f"not {tuple(tensor.shape)} {tensor.dtype}."
+            )
+        channels = tensor.detach().float().cpu().numpy().reshape(3, *tensor.shape[-2:])
+        return cls(np.moveaxis(channels, 0, -1), projection, name)
+
     def __repr__(self) -> str:
         return f"<Sky {self.name!r}: {self.projection}, {self.grid.height}×{self.grid.width}>"
 

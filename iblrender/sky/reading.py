@@ -25,7 +25,14 @@ def read_sky(
     Its projection is the first of: `projection`, the one that iblrender recorded in an EXR,
     the one in NAME.meta.xml beside it, and the one that its shape implies.
     """
-    sky = _as_stored(Path(path), projection)
+    return read_one_of_many(Path(path), projection, None, rotate_deg, mirror)
+
+
+def read_one_of_many(
+    path: Path, projection: str | None, default: str | None, rotate_deg: float, mirror: bool
+) -> Sky:
+    """As `read_sky`, with a `default` projection for the files that do not tell their own."""
+    sky = _as_stored(path, projection, default)
     if mirror:
         sky = mirrored(sky)
     return turn(sky, rotate_deg)
@@ -44,14 +51,17 @@ def write_sky(path: str | os.PathLike[str], sky: Sky) -> tuple[str, ...]:
     return notes
 
 
-def _as_stored(path: Path, projection: str | None) -> Sky:
+def _as_stored(path: Path, projection: str | None, default: str | None) -> Sky:
     image = decode_image(path)
     height, width = image.pixels.shape[:2]
     notes = image.notes
     recorded = image.metadata.get(PROJECTION_ATTRIBUTE)
     if projection and recorded and projection != recorded:
         notes += (f"read as {projection}, as asked, though its header says {recorded}",)
-    projection = projection or recorded or _from_sidecar(path) or _from_shape(height, width)
+    if not projection:
+        projection = recorded or _from_sidecar(path) or _from_shape(height, width) or default
+        if default and default != projection:
+            _refuse_if_either_fits(path, default, str(projection), (height, width))
     if projection is None:
         choices = [
             name
@@ -63,6 +73,15 @@ def _as_stored(path: Path, projection: str | None) -> Sky:
             f"Give --projection (projection= in Python), one of: {', '.join(choices)}."
         )
     return Sky(image.pixels, projection, str(path), notes, copy=False)
+
+
+def _refuse_if_either_fits(path: Path, default: str, told: str, shape: tuple[int, int]) -> None:
+    layout = projection_named(default, str(path))
+    if layout.cylindrical or layout.has_aspect(*shape):
+        raise InputError(
+            f"{path}: looks like {told}, but --projection says {default}. Say which side is which, "
+            f"as in --projection reference={told} --projection LABEL={default}."
+        )
 
 
 def _from_shape(height: int, width: int) -> str | None:

@@ -51,8 +51,7 @@ def brightest_cap(sky: Sky) -> Cap:
     fluxes = _flux_of_every_cap(values)
     centre = _middle(fluxes >= (1 - _TIE) * fluxes.max())
 
-    u, v = map(float, PROJECTIONS["skylatlong"].coordinates(centre))
-    near, covered = _covered(u, v, rows, cols)
+    near, covered = solid_angles_in_cap(centre, rows, cols)
     flux = covered * values[near]
     row, col = np.nonzero(flux)
     centroid = flux[row, col] @ dome_directions((col + 0.5) / cols, (near[row] + 0.5) / rows)
@@ -60,8 +59,13 @@ def brightest_cap(sky: Sky) -> Cap:
     return Cap(centroid / np.linalg.norm(centroid), total, min(total / sky.illumination, 1.0))
 
 
+def solid_angles_in_cap(centre: FloatArray, rows: int, cols: int) -> tuple[IntArray, FloatArray]:
+    """The dome's rows that a cap meets, and the solid angle that it covers of each texel there."""
+    u, v = map(float, PROJECTIONS["skylatlong"].coordinates(centre))
+    return _covered(u, v, rows, cols)
+
+
 def _covered(u: float, v: float, rows: int, cols: int) -> tuple[IntArray, FloatArray]:
-    """The dome's rows that the cap at (u, v) meets, and the solid angle it covers of each texel."""
     centre = v * math.pi / 2
     top, bottom = max(centre - _RADIUS, 0), min(centre + _RADIUS, math.pi / 2)
     # Slices are thinnest where the outline turns fastest. Above them, the cap circles the pole.

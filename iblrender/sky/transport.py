@@ -50,12 +50,13 @@ def transport(radiance: FloatArray, source: Grid, target: Grid, turn_deg: float 
         if source.height > height and source.width > 4 * rows:
             reduced = grid_of(source.projection.name, height, 4 * rows)
             radiance, source = resample_bands(radiance, source, reduced), reduced
-    moved: FloatArray = _plan(source, target, turn_deg) @ radiance.reshape(-1, 3)
+    moved: FloatArray = plan_between(source, target, turn_deg) @ radiance.reshape(-1, 3)
     return moved.reshape(*target.shape, 3)
 
 
 @lru_cache(_CACHED_PLANS)
-def _plan(source: Grid, target: Grid, turn_deg: float) -> "Table":
+def plan_between(source: Grid, target: Grid, turn_deg: float) -> "Table":
+    """The matrix from the source's radiance to the target's."""
     sky_only = source.projection.hemisphere or target.projection.hemisphere
     supply, demand = (
         np.broadcast_to(g.sky_solid_angles if sky_only else g.solid_angles, g.shape)

@@ -1,0 +1,141 @@
+"""iblrender compare"""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+from iblrender.catalogue import SCORED_SCENES
+from iblrender.cli.render_options import render_options
+from iblrender.errors import InputError
+
+
+@click.command("compare")
+@click.argument("reference")
+@click.argument("candidates", metavar="[[LABEL=]CANDIDATE]...", nargs=-1)
+@click.option("--out", metavar="DIR", help="The run's folder. Default: one under outputs/.")
+@click.option(
+    "--scene",
+    "scenes",
+    multiple=True,
+    metavar="NAME|FILE.xml",
+    help=f"Repeat for more. Default: {', '.join(SCORED_SCENES)}.",
+)
+@click.option(
+    "--projection",
+    multiple=True,
+    metavar="[LABEL=]NAME",
+    help="Without a label, for every file that does not tell its own.",
+)
+@click.option(
+    "--rotate", multiple=True, metavar="LABEL=DEG", help="Turn clockwise, seen from above."
+)
+@click.option(
+    "--mirror", multiple=True, metavar="LABEL", help="Swap left and right, before any turn."
+)
+@click.option("--exposure", multiple=True, metavar="LABEL=EV", help="Multiply by 2^EV.")
+@click.option("--match-exposure", is_flag=True, help="Scale to the reference's median luminance.")
+@click.option("--match-resolution", is_flag=True, help="Reduce the finer sky of each pair.")
+@click.option(
+    "--reference-suffix",
+    default="_gt",
+    metavar="TEXT",
+    help="Ends the names of ground-truth files. Default: _gt.",
+)
+@click.option(
+    "--candidate-suffix", default="", metavar="TEXT", help="Ends the names of candidates."
+)
+@click.option("--unpaired", is_flag=True, help="Compare distributions: no sky has its own truth.")
+@click.option("--rank-by", metavar="METRIC", help="Default: sphere.nrmse.")
+@click.option("--perceptual", is_flag=True, help="Add LPIPS and CLIP-IQA.")
+@click.option("--weights", metavar="DIR", help="Take their weights from here, not from the hub.")
+@render_options
+@click.option(
+    "--verify",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Render N skies with path too, and report the largest disagreement.",
+)
+@click.option("--keep-renders", is_flag=True, help="Keep every render as an EXR file.")
+@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Default: one per core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--json", "as_json", is_flag=True, help="Print summary.json in place of the tables.")
+def command(
+    reference: str,
+    candidates: tuple[str, ...],
+    scenes: tuple[str, ...],
+    projection: tuple[str, ...],
+    rotate: tuple[str, ...],
+    exposure: tuple[str, ...],
+    scheduler: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Score skies by how they light scenes.
+
+    REFERENCE and each CANDIDATE are files or folders. Given alone, REFERENCE is a CSV manifest, or
+    a folder with NAME_gt.exr beside NAME.exr. In options, the ground truth's label is `reference`.
+
+    The same command resumes. If any sky cannot be scored, the others are, and the exit code is 2.
+    """
+    from iblrender.cli.results import print_problems, print_run
+    from iblrender.evaluation import evaluate
+    from iblrender.runs.pairing import label_paths
+    from iblrender.runs.workers import connect
+
+    methods = label_paths([_labelled(text) for text in candidates])
+    projections = {label: name.lower() for label, name in map(_split, projection)}
+    with connect(scheduler) if scheduler else nullcontext() as client:
+        run = evaluate(
+            reference,
+            methods,
+            scenes=scenes or SCORED_SCENES,
+            projection=projections,
+            rotate_deg=_amounts("--rotate", rotate),
+            exposure=_amounts("--exposure", exposure),
+            client=client,
+            **options,
+        )
+    if as_json:
+        click.echo(json.dumps(run.summary, indent=2))
+    elif any(row.record for row in run.rows):
+        print_run(run)
+    print_problems(run)
+    if any(problem["kind"] == "failed" for problem in run.problems):
+        raise click.exceptions.Exit(InputError.exit_code)
+
+
+def _labelled(text: str) -> tuple[str | None, Path]:
+    """A path that exists is never split. Else the first split that leaves one that does."""
+    splits = [
+        # Not every shell expands the ~ of LABEL=~/skies.
+        (text[:at], os.path.expanduser(text[at + 1 :]))  # noqa: PTH111
+        for at, character in enumerate(text)
+        if character == "=" and 0 < at < len(text) - 1
+    ]
+    readings = [(None, text), *splits]
+    # Unlike Path.exists, this is simply false for a name that is too long.
+    existing = (reading for reading in readings if os.path.exists(reading[1]))  # noqa: PTH110
+    label, path = next(existing, readings[bool(splits)])
+    return label, Path(path)
+
+
+def _split(text: str) -> tuple[str | None, str]:
+    label, _, value = text.rpartition("=")
+    return label or None, value
+
+
+def _amounts(option: str, texts: Iterable[str]) -> dict[str, float]:
+    amounts = {}
+    for text in texts:
+        label, value = _split(text)
+        try:
+            amounts[label or ""] = float(value if label else "")
+        except ValueError as error:
+            raise InputError(f"{option} {text}: write it as LABEL=NUMBER.") from error
+    return amounts

@@ -1,0 +1,27 @@
+"""Why two skies light a scene differently, in plain words with the evidence."""
+
+from iblrender.diagnosis.finding import Finding
+from iblrender.diagnosis.sun import clipping, coarse_grid, sun_faults
+from iblrender.diagnosis.whole_sky import whole_sky_faults
+from iblrender.rendered import ShadowReading
+from iblrender.sky import Sky
+
+__all__ = ["Finding", "find_faults"]
+
+
+def find_faults(
+    skies: tuple[Sky, Sky],
+    on_one_grid: tuple[Sky, Sky],
+    shadows: tuple[ShadowReading, ShadowReading],
+) -> list[Finding]:
+    """Each pair is the reference's, then the candidate's.
+
+    What went wrong with the whole map is found first, and explains its part of the sun's error.
+    """
+    findings, undone = whole_sky_faults(*skies)
+    kinds = {finding.kind for finding in findings}
+    if "gamma" not in kinds:
+        aligned = not kinds & {"turned", "mirrored"}
+        clipped = clipping(skies[1], on_one_grid, undone.gain, aligned)
+        findings += clipped or sun_faults(skies, shadows, undone, aligned)
+    return findings + coarse_grid(*skies)

@@ -1,0 +1,24 @@
+"""Light a scene with a sky. This package is the only importer of Mitsuba and Dr.Jit."""
+
+from iblrender.engines.health import try_variant
+from iblrender.engines.probes import main_shadow
+from iblrender.engines.relight.cache import cache_folder
+from iblrender.engines.relight.cells import cell_weights
+from iblrender.engines.relight.linear_map import traced_map
+from iblrender.engines.rendering import ScenePlan, plan_scenes, render, render_scene, warm_scenes
+from iblrender.engines.variants import library_versions, set_thread_count
+
+__all__ = [
+    "ScenePlan",
+    "cache_folder",
+    "cell_weights",
+    "library_versions",
+    "main_shadow",
+    "plan_scenes",
+    "render",
+    "render_scene",
+    "set_thread_count",
+    "traced_map",
+    "try_variant",
+    "warm_scenes",
+]

@@ -1,0 +1,109 @@
+"""Small bins on surfaces and in the sky, where light rays and camera rays meet.
+
+Light that came through glass lands in a bin; a camera ray that ends in the same bin sees it. So a
+caustic shows through the glass as well as beside it, and nothing depends on the kind of sensor.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iblrender.arrays import IntArray
+from iblrender.engines.native import Jit, dr, mi
+from iblrender.engines.rays import Landing, ray_through, to_rows, to_uints
+
+_BINS_PER_PIXEL = 3  # along a side: blurs a caustic's edge by less than a pixel's own filter
+_SKY_BIN_AT_128_PIXELS = np.radians(1.0)  # a quarter of a pixel in the glass ball's reflection
+_GRID_OFFSET = 0.381966  # keeps planes at round coordinates off the borders between bins
+_AXIS_BITS = 20
+_SIDE_AXIS = (0.48, 0.8, 0.36)  # tells the two faces of a thin wall apart
+_SKY_KIND = 2
+
+
+@dataclass(frozen=True)
+class BinSizes:
+    surface: float
+    sky: float
+
+
+def choose_bin_sizes(scene: Jit) -> BinSizes:
+    """Sizes that follow the width of a typical pixel."""
+    width, height = scene.sensors()[0].film().size()
+    pixel = to_uints(np.linspace(0, width * height - 1, 4099).astype(np.int64))
+    left, right = (scene.ray_intersect(ray_through(scene, pixel, x, 0.5)) for x in (0.0, 1.0))
+    widths = np.linalg.norm(to_rows(left.p - right.p), axis=1)
+    widths = widths[np.array(left.is_valid() & right.is_valid())]
+    pixel_width = float(np.median(widths)) if len(widths) else 1.0
+    return BinSizes(
+        pixel_width / _BINS_PER_PIXEL, _SKY_BIN_AT_128_PIXELS * 128 / max(width, height)
+    )
+
+
+def surface_key(point: Jit, normal: Jit, size: float) -> tuple[Jit, Jit]:
+    """The cube that a point lies in, and whether it is within the grid's reach."""
+    side = dr.select(dr.dot(normal, mi.Vector3f(_SIDE_AXIS)) > 0, mi.UInt64(1), mi.UInt64(0))
+    return _pack(point / size, side)
+
+
+def sky_key(direction: Jit, size: float) -> tuple[Jit, Jit]:
+    """The bin of a direction, and whether it is above the horizon. Each spans size² sr."""
+    stretch = dr.sqrt(2 / (1 + direction.y)) / size  # Lambert's equal-area map
+    place = mi.Point3f(direction.x * stretch, 0, direction.z * stretch)
+    return _pack(place, mi.UInt64(_SKY_KIND))[0], direction.y > 0
+
+
+def camera_key(landing: Landing, sizes: BinSizes) -> tuple[Jit, Jit]:
+    """The bin that a camera path sees, and what its irradiance or radiance adds to the pixel."""
+    normal, albedo = landing.lambertian()
+    on_surface, in_reach = surface_key(landing.hit.p, normal, sizes.surface)
+    in_sky, above = sky_key(landing.sky_direction, sizes.sky)
+    glints = dr.select(above & (landing.events > 0), mi.Color3f(1), 0)
+    response = dr.select(landing.escaped, glints, dr.select(in_reach, albedo / dr.pi, 0))
+    return dr.select(landing.escaped, in_sky, on_surface), landing.weight * response
+
+
+def surface_area(point: Jit, normal: Jit, size: float) -> Jit:
+    """Area of the tangent plane inside the cube of a point."""
+    place = point / size + _GRID_OFFSET
+    from_centre = mi.Float64(dr.dot(place - dr.floor(place) - 0.5, normal))
+    tilt = dr.abs(normal)
+    steep, shallow = dr.max(tilt), dr.min(tilt)
+    # Over the cube's face the plane's height is a sum of two uniform variables.
+    a = dr.maximum(mi.Float64(dr.sum(tilt) - steep - shallow), 1e-5)
+    b = dr.maximum(mi.Float64(shallow), 1e-5)
+
+    def share_below(height: Jit) -> Jit:
+        corners = [(1, a + b), (-1, a - b), (-1, b - a), (1, -a - b)]
+        ramps = [sign * dr.square(dr.maximum(height + reach / 2, 0)) for sign, reach in corners]
+        return sum(ramps) / (2 * a * b)
+
+    half = mi.Float64(steep) / 2
+    inside = share_below(from_centre + half) - share_below(from_centre - half)
+    return dr.maximum(mi.Float(inside), 1e-3) * size**2 / steep
+
+
+class KeyTable:
+    """Sorted keys on the device, to be searched from a kernel."""
+
+    def __init__(self, keys: IntArray) -> None:
+        # Padded to a power of two, so that tables of like size share a kernel.
+        self.size = 1 << max(len(keys), 1023).bit_length()
+        padded = np.full(self.size, np.iinfo(np.uint64).max, np.uint64)
+        padded[: len(keys)] = keys
+        self.keys = mi.UInt64(padded)
+
+    def find(self, key: Jit) -> tuple[Jit, Jit]:
+        """The place of each key, and whether it is there at all."""
+        place = dr.binary_search(
+            0, self.size - 1, lambda i: dr.gather(mi.UInt64, self.keys, i) < key
+        )
+        return place, dr.gather(mi.UInt64, self.keys, place) == key
+
+
+def _pack(place: Jit, kind: Jit) -> tuple[Jit, Jit]:
+    reach = 2 ** (_AXIS_BITS - 1)
+    key = kind
+    for coordinate in place:
+        whole = mi.UInt32(mi.Int32(dr.floor(coordinate + _GRID_OFFSET)) + reach)
+        key = (key << _AXIS_BITS) | mi.UInt64(whole & (2 * reach - 1))
+    return key, dr.max(dr.abs(place)) < reach - 1

@@ -1,0 +1,45 @@
+"""A dome as the `envmap` emitter that lights a scene with exactly its energy."""
+
+import numpy as np
+
+from iblrender.arrays import FloatArray
+from iblrender.engines.native import Jit, mi
+from iblrender.sky.sampling import TOP_ROW_SCALE
+
+
+def blank_emitter() -> dict[str, object]:
+    return {
+        "type": "envmap",
+        "bitmap": mi.Bitmap(np.ones((3, 4, 3), np.float32)),
+        "mis_compensation": True,
+        # The middle of Mitsuba's map faces +Z; ours faces -Z.
+        "to_world": mi.ScalarTransform4f().rotate([0, 1, 0], 180),
+    }
+
+
+def set_sky(scene: Jit, dome: FloatArray) -> None:
+    rows = corner_aligned(dome)
+    parameters = mi.traverse(scene.environment())
+    # Mitsuba keeps a wrapped column on each side, and silently takes an array without them.
+    parameters["data"] = mi.TensorXf(np.concatenate([rows[:, -1:], rows, rows[:, :1]], axis=1))
+    parameters.update()
+
+
+def corner_aligned(dome: FloatArray) -> FloatArray:
+    """A full panorama whose rows run from pole to pole, black from the horizon down.
+
+    Mitsuba puts its first row on the pole, where a file's is half a texel below. With a row on
+    each texel centre and on each border, its filter equals the texel-centred one.
+    """
+    height, width, _ = dome.shape
+    rows = np.zeros((4 * height + 1, width, 3), np.float32)
+    centres, borders = rows[1 : 2 * height : 2], rows[2 : 2 * height - 1 : 2]
+    centres[:] = dome
+    centres[0] *= TOP_ROW_SCALE
+    rows[0] = centres[0]
+    borders += 0.5 * centres[:-1]
+    borders[:-1] += 0.5 * centres[1:-1]
+    # The last row gets half the spread at twice the height: the same flux and elevation, and
+    # nothing below the horizon.
+    centres[-1] *= 2
+    return rows

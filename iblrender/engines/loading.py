@@ -1,0 +1,141 @@
+"""A scene's XML as Mitsuba objects, with the film and sampler that the engines count on."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from iblrender.catalogue import SceneFile
+from iblrender.engines.native import Jit, mi
+from iblrender.errors import InputError
+from iblrender.settings import RESOLUTION_RANGE
+
+_MITSUBA_FILM = (768, 576)  # what a sensor with no film, or a film with no size, gets
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a scene's files say. Equal descriptions render alike."""
+
+    scene: SceneFile
+    width: int
+    height: int
+    max_depth: int
+    """Mitsuba's path length; -1 is unlimited."""
+    materials: frozenset[str]
+    sensor: str
+    digest: str
+    """Of every file that the scene reads."""
+    files: tuple[Path, ...]
+
+    @property
+    def pixels(self) -> int:
+        return self.width * self.height
+
+
+def describe(scene: SceneFile, resolution: int | None) -> Description:
+    with _opening(scene):
+        state = _parse(scene)
+        files = [Path(str(file)) for file in state.files]
+        for node in state.nodes:
+            if "filename" in node.props:
+                files.append(Path(str(mi.file_resolver().resolve(node.props["filename"]))))
+        digest = hashlib.sha256()
+        for file in files:
+            digest.update(hashlib.sha256(file.read_bytes()).digest())
+
+    if _nodes(state, mi.ObjectType.Emitter):
+        raise InputError(f"{scene.path}: has an emitter. Remove it: only the sky lights a scene.")
+    if _nodes(state, mi.ObjectType.Medium):
+        raise InputError(f"{scene.path}: has a medium. Remove it: only surfaces are rendered.")
+    sensors = _nodes(state, mi.ObjectType.Sensor)
+    if len(sensors) != 1:
+        raise InputError(f"{scene.path}: has {len(sensors)} sensors. Give it exactly one.")
+    depths = [
+        node.props.get("max_depth", -1)
+        for node in _nodes(state, mi.ObjectType.Integrator)
+        if node.props.plugin_name() != "aov"
+    ]
+    return Description(
+        scene,
+        *_film_size(scene, _nodes(state, mi.ObjectType.Film), resolution),
+        max_depth=depths[0] if depths else -1,
+        materials=frozenset(node.props.plugin_name() for node in _nodes(state, mi.ObjectType.BSDF)),
+        sensor=sensors[0].props.plugin_name(),
+        digest=digest.hexdigest(),
+        files=tuple(files),
+    )
+
+
+def load(
+    description: Description,
+    emitter: dict[str, object] | None = None,
+    zoom: int = 1,
+    sampler: str = "ldsampler",
+) -> Jit:
+    """The scene with a box-filtered RGB film, `zoom` times as fine as described."""
+    film = {"width": description.width * zoom, "height": description.height * zoom}
+    with _opening(description.scene):
+        state = _parse(description.scene)
+        sensor = _nodes(state, mi.ObjectType.Sensor)[0].props
+        replaced = (mi.ObjectType.Film, mi.ObjectType.Sampler)
+        for name, child in sensor.items():
+            is_node = isinstance(child, mi.Properties.ResolvedReference)
+            if is_node and state.nodes[child.index()].type in replaced:
+                del sensor[name]
+        sensor["film"] = mi.load_dict({"type": "hdrfilm", "rfilter": {"type": "box"}, **film})
+        sensor["sampler"] = mi.load_dict({"type": sampler})
+        if emitter is not None:
+            state.root.props["sky"] = mi.load_dict(emitter)
+        return mi.parser.instantiate(_parser_config(), state)
+
+
+def _film_size(scene: SceneFile, films: list[Jit], resolution: int | None) -> tuple[int, int]:
+    width, height = _MITSUBA_FILM
+    if films:
+        width, height = films[0].props.get("width", width), films[0].props.get("height", height)
+    longer = max(width, height)
+    if resolution is None and longer > RESOLUTION_RANGE[1]:
+        raise InputError(
+            f"{scene.path}: its film is over {RESOLUTION_RANGE[1]} pixels. Give a --resolution."
+        )
+    scale = (resolution or longer) / longer
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def _nodes(state: Jit, kind: Jit) -> list[Jit]:
+    # By index: iterating would hand out copies.
+    return [state.nodes[i] for i in range(len(state.nodes)) if state.nodes[i].type == kind]
+
+
+def _parser_config() -> Jit:
+    config = mi.parser.ParserConfig(mi.variant())
+    config.merge_meshes = False  # each glass or mirror shape is a target of its own
+    config.parallel = False  # keeps the order of shapes, and so the order of sums
+    return config
+
+
+def _parse(scene: SceneFile) -> Jit:
+    config = _parser_config()
+    state = mi.parser.parse_file(config, str(scene.path))
+    mi.parser.transform_upgrade(config, state)
+    mi.parser.transform_resolve(config, state)
+    return state
+
+
+@contextmanager
+def _opening(scene: SceneFile) -> Iterator[None]:
+    """Find files beside the scene, and turn Mitsuba's complaints into one line."""
+    before = mi.file_resolver()
+    resolver = mi.FileResolver(before)
+    resolver.prepend(str(scene.path.parent))
+    mi.set_file_resolver(resolver)
+    try:
+        yield
+    except (RuntimeError, OSError) as error:
+        cause = " ".join(re.sub(r"\[\w+\.(cpp|h):\d+\]|\u200b", "", str(error)).split())
+        raise InputError(f"{scene.path}: Mitsuba cannot load it: {cause}") from error
+    finally:
+        mi.set_file_resolver(before)

@@ -1,0 +1,38 @@
+"""The luminous directions that all probes of one sky share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iblrender.arrays import FloatArray
+from iblrender.color import luminance
+from iblrender.sky.light import Light
+from iblrender.sky.sampling import draw
+
+_SMOOTH_COUNT = 4096  # puts 140 directions behind the ball under a uniform sky
+
+
+@dataclass(frozen=True, eq=False)
+class ProbeLighting:
+    directions: FloatArray
+    flux: FloatArray
+    """Shares of `illumination`, so that no reading depends on exposure."""
+    illumination: float
+    peaks: slice
+    """Which of the directions stand for the peaks."""
+    smooth_luminance: FloatArray
+
+
+def probe_lighting(light: Light, seed: int) -> ProbeLighting:
+    beams = light.beams(seed)
+    directions, flux = [beams.directions], [luminance(beams.flux)]
+    smooth = light.without_peaks(light.luminance)
+    if smooth.any():
+        texel_flux = smooth * light.solid_angles.astype(np.float32)
+        drawn = draw(texel_flux.ravel(), None, smooth.shape, _SMOOTH_COUNT, seed)
+        directions.append(drawn.directions)
+        flux.append(drawn.flux)
+    illumination = float(sum(part.sum(dtype=np.float64) for part in flux))
+    shares = (np.concatenate(flux) / illumination).astype(np.float32)
+    peaks = slice(len(beams.cell))
+    return ProbeLighting(np.concatenate(directions), shares, illumination, peaks, smooth)

@@ -1,0 +1,81 @@
+"""One bounce of light: what receivers get from patches, and from the sky by way of glass."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from iblrender.arrays import FloatArray
+from iblrender.engines.native import Jit, dr, mi
+from iblrender.engines.rays import Landing, follow, lattice, opaque_uint
+from iblrender.engines.relight.cells import CELL_SOLID_ANGLES, cell_towards
+from iblrender.engines.relight.patches import Patches
+from iblrender.engines.relight.receivers import DeviceReceivers, Points, Receivers, surface_point
+from iblrender.progress import track
+from iblrender.sky.light import CELLS
+
+_POOL_RAYS = 2**20
+_POOL_GENERATIONS = 3
+_RECEIVERS_PER_KERNEL = 512
+
+
+def landing_points(scene: Jit, pixels: DeviceReceivers) -> Points:
+    """Where light that reaches the pixels, and the light before that, last bounced."""
+    generations = []
+    sources, rays = pixels, max(1, _POOL_RAYS // pixels.count)
+    for generation in range(_POOL_GENERATIONS):
+        lane = dr.arange(mi.UInt32, sources.count * rays)
+        landing, weight = _bounce(scene, sources, lane // rays, lane % rays, generation + 1)
+        # The albedo alone: what glass takes on the way is the bounce's part, not the patch's.
+        lossless = Landing(landing.hit, dr.select(dr.max(weight) > 0, mi.Color3f(1), 0), None, None)
+        points = Points.of(lossless)
+        generations.append(points[points.weight.any(axis=1)])
+        if not len(generations[-1].weight):
+            break
+        sources, rays = DeviceReceivers(Receivers.of(generations[-1][:, None])), 1
+    return Points(*map(np.concatenate, zip(*(vars(g).values() for g in generations), strict=True)))
+
+
+def gather_bounce(
+    scene: Jit, receivers: DeviceReceivers, patches: Patches | None, rays: int, label: str = ""
+) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
+    """For runs of receivers, radiance per unit flux of each cell and unit radiance of each patch.
+
+    Both have the shape (3, receivers, sources).
+    """
+    columns = CELLS + (len(patches.receivers) if patches else 0)
+    starts = range(0, receivers.count, _RECEIVERS_PER_KERNEL)
+    for start in track(starts, label) if label else starts:
+        count = min(_RECEIVERS_PER_KERNEL, receivers.count - start)
+        lane = dr.arange(mi.UInt32, count * rays)
+        row = lane // rays
+        landing, weight = _bounce(scene, receivers, row + opaque_uint(start), lane % rays, 0)
+        column = cell_towards(landing.sky_direction)
+        counts = landing.escaped & (landing.events > 0) & (landing.sky_direction.y > 0)
+        if patches:
+            position, normal, albedo = surface_point(landing)
+            on_patch = dr.max(albedo) > 0
+            column = dr.select(on_patch, CELLS + patches.find(position, normal, on_patch), column)
+            counts |= on_patch
+        sums = [dr.zeros(mi.Float, count * columns) for _ in range(3)]
+        for total, channel in zip(sums, weight, strict=True):
+            dr.scatter_add(
+                total, channel / rays, row * columns + column, counts, dr.ReduceMode.Direct
+            )
+        dr.eval(sums)
+        gathered = np.stack([np.array(total).reshape(count, columns) for total in sums])
+        from_cells = gathered[..., :CELLS] / CELL_SOLID_ANGLES.astype(np.float32)
+        yield slice(start, start + count), from_cells, gathered[..., CELLS:]
+
+
+def _bounce(
+    scene: Jit, receivers: DeviceReceivers, receiver: Jit, index: Jit, salt: int
+) -> tuple[Landing, Jit]:
+    stream = receiver + (opaque_uint(salt) << 24)
+    u, v, across, down = (lattice(index, axis, stream) for axis in range(4))
+    position, normal, weight = receivers.point(receiver, index, across, down)
+    sine, cosine = dr.sincos(dr.two_pi * v)
+    local = mi.Vector3f(dr.sqrt(u) * cosine, dr.sqrt(u) * sine, dr.sqrt(1 - u))
+    ray = mi.Ray3f(position, mi.Frame3f(normal).to_world(local))
+    choice = lattice(index, 3, ~stream)
+    landing = follow(scene, ray, choice, active=dr.max(weight) > 0)
+    return landing, weight * landing.weight

@@ -1,0 +1,92 @@
+"""Traced scenes on disk. An entry holds plain arrays, and is whole or absent."""
+
+import hashlib
+import logging
+import os
+import tempfile
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from iblrender.engines.loading import Description
+from iblrender.engines.native import dr, mi
+
+Arrays = dict[str, Any]
+
+_BUDGET_BYTES = 300 * 10**6  # the five built-in scenes take about half
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("IBLRENDER_CACHE_DIR") or platformdirs.user_cache_dir("iblrender"))
+
+
+def load_or_trace(description: Description, trace: Callable[[], Arrays]) -> Arrays:
+    path = cache_folder() / f"traced-{_key(description)}.npz"
+    try:
+        # The archive's checksums catch damage anywhere in it.
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            arrays = dict(archive)
+    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile):
+        arrays = {}
+    if arrays.pop("names", np.array([""])).tolist() == sorted(arrays):
+        _mark_used(path)
+        return arrays
+    arrays = trace()
+    try:
+        _store(path, arrays)
+    except OSError as error:
+        logging.getLogger("iblrender").warning(
+            "%s: cannot keep the traced scene (%s), so each run traces it again. "
+            "Set IBLRENDER_CACHE_DIR to a folder that can be written.",
+            path.parent,
+            error.strerror,
+        )
+    return arrays
+
+
+def _key(description: Description) -> str:
+    size = (description.width, description.height)
+    facts = (description.digest, size, mi.variant(), mi.__version__, dr.__version__, _code_digest())
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+
+@cache
+def _code_digest() -> str:
+    """Any edit to the tracer or its constants retires old entries, with no number to bump."""
+    engines = Path(__file__).parent.parent
+    shared = [
+        engines / f"{name}.py" for name in ("bins", "caustics", "loading", "rays", "sky_lookup")
+    ]
+    sources = [*sorted(engines.glob("relight/*.py")), *shared, engines.parent / "sky" / "light.py"]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def _store(path: Path, arrays: Arrays) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        written = Path(scratch) / path.name
+        np.savez(written, names=sorted(arrays), **arrays)
+        written.replace(path)
+    _evict(path)
+
+
+def _evict(newest: Path) -> None:
+    """Drop the entries unused for longest until the rest fit the budget."""
+    with suppress(FileNotFoundError):  # another process is evicting too
+        entries = [(entry.stat(), entry) for entry in newest.parent.glob("traced-*.npz")]
+        total = 0
+        for status, entry in sorted(entries, key=lambda pair: -pair[0].st_mtime):
+            total += status.st_size
+            if total > _BUDGET_BYTES and entry != newest:
+                entry.unlink()
+
+
+def _mark_used(path: Path) -> None:
+    with suppress(OSError):  # a read-only cache still serves
+        os.utime(path)

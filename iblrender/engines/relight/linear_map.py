@@ -1,0 +1,39 @@
+"""A traced scene as plain matrices, for use outside Mitsuba."""
+
+from dataclasses import dataclass
+
+from iblrender.arrays import FloatArray
+from iblrender.catalogue import find_scene
+from iblrender.engines.layout import find_layout
+from iblrender.engines.loading import describe
+from iblrender.engines.relight.cells import cell_beams
+from iblrender.engines.relight.engine import traced_response
+from iblrender.engines.variants import choose_variant, find_problem, using
+from iblrender.errors import RendererError
+from iblrender.rendered import Layout
+from iblrender.sky.light import CELLS
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMap:
+    """Channel c of the picture is tint[:, c] × (pictures @ mixes[c] @ the cells' fluxes)."""
+
+    pictures: FloatArray
+    mixes: FloatArray
+    tint: FloatArray
+    ground_cosines: FloatArray
+    """The irradiance of open ground per unit flux of each cell."""
+    layout: Layout
+
+
+def traced_map(scene: str) -> LinearMap:
+    """Of a built-in diffuse scene, with the whole sky taken as its smooth part."""
+    variant = choose_variant("auto")
+    if variant == "scalar":
+        raise RendererError(f"{scene}: cannot be traced, as {find_problem('llvm')}.")
+    with using(variant):
+        description = describe(find_scene(scene), None)
+        response, layout = traced_response(description), find_layout(description, variant)
+    beams = cell_beams(8)
+    cosines = (beams.directions[:, 1] * beams.flux[:, 0]).reshape(CELLS, -1).sum(axis=1)
+    return LinearMap(response.pictures, response.mixes[..., :CELLS], response.tint, cosines, layout)

@@ -1,0 +1,135 @@
+"""Trace a scene's response to every sky cell, and keep it as a matrix of low rank."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iblrender.arrays import FloatArray, IntArray
+from iblrender.engines.loading import Description
+from iblrender.engines.native import Jit
+from iblrender.engines.rays import specular_shapes
+from iblrender.engines.relight.bounce import gather_bounce, landing_points
+from iblrender.engines.relight.cells import CELL_SOLID_ANGLES, cell_beams
+from iblrender.engines.relight.direct import Lights, light_apart
+from iblrender.engines.relight.patches import Patches, grow_patches
+from iblrender.engines.relight.receivers import DeviceReceivers
+from iblrender.engines.relight.visibility import PARTIAL, classify
+from iblrender.progress import track
+from iblrender.sky.light import CELL_COLUMNS, CELLS
+
+_DIRECT_RAYS = 32  # per pixel and cell, where an edge crosses it
+_PATCH_DIRECT_RAYS = 16
+_BOUNCE_RAYS = 2048
+_PATCH_BOUNCE_RAYS = 4096
+_RANK = 160
+_OVERSAMPLING = 32
+_BANDS = [range(start, start + CELL_COLUMNS) for start in range(0, CELLS, CELL_COLUMNS)]
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    states: IntArray
+    """Each pixel's view of each cell, (cells, pixels)."""
+    pictures: FloatArray
+    """(pixels, rank)."""
+    mixes: FloatArray
+    """What each cell's smooth flux, then its peaks', gives of each picture: (3, rank, 2 cells)."""
+    tint: FloatArray
+    """Each pixel's own colour, taken out so that the three channels share their pictures."""
+
+    def radiance(self, cell_fluxes: FloatArray) -> FloatArray:
+        """All of the smooth part's light, and what the peaks give after a diffuse bounce."""
+        amounts = self.mixes @ np.ascontiguousarray(cell_fluxes.reshape(-1, 3).T[..., None])
+        return np.asarray(self.pictures @ amounts[..., 0].T * self.tint)
+
+
+def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers) -> Response:
+    name = description.scene.name
+    lights = Lights.of(cell_beams(16))
+    # Radiance per unit flux: (channel, pixel, smooth or peak, cell).
+    matrix = np.zeros((3, pixels.count, 2, CELLS), np.float32)
+    states = np.empty((CELLS, pixels.count), np.uint8)
+    for band in track(_BANDS, f"Tracing {name} (once): direct light"):
+        cells = slice(band.start, band.stop)
+        states[cells] = classify(scene, pixels, band, description.width)
+        direct = light_apart(scene, pixels, lights[cells], states[cells], _DIRECT_RAYS)
+        matrix[:, :, 0, cells] = direct.T
+
+    pool = landing_points(scene, pixels)
+    diffuse_bounces = description.max_depth - 2 if description.max_depth >= 0 else np.inf
+    patches = grow_patches(pool) if len(pool.weight) and diffuse_bounces else None
+    if patches or specular_shapes(scene):
+        glow = _patch_radiance(scene, patches, lights, diffuse_bounces)
+        label = f"Tracing {name} (once): bounced light"
+        for rows, from_cells, from_patches in gather_bounce(
+            scene, pixels, patches, _BOUNCE_RAYS, label
+        ):
+            matrix[:, rows, 1] = from_patches @ glow
+            matrix[:, rows, 0] += from_cells + matrix[:, rows, 1]
+
+    tint = np.linalg.norm(pixels.moment, axis=1)
+    tint = np.maximum(tint / np.maximum(tint.max(axis=1, keepdims=True), 1e-30), 1e-2)
+    matrix /= tint.T[..., None, None]
+    return Response(states, *_factorise(matrix.reshape(3, pixels.count, -1)), tint)
+
+
+def _patch_radiance(
+    scene: Jit, patches: Patches | None, lights: Lights, bounces: float
+) -> FloatArray:
+    """Per unit flux of each cell, after all bounces: (3, patches, cells)."""
+    if patches is None:
+        return np.zeros((3, 0, CELLS), np.float32)
+    receivers = DeviceReceivers(patches.receivers)
+    everywhere = np.full((CELLS, receivers.count), PARTIAL, np.uint8)
+    first = light_apart(scene, receivers, lights, everywhere, _PATCH_DIRECT_RAYS).T.copy()
+    exchange = np.empty((3, receivers.count, receivers.count), np.float32)
+    for rows, from_cells, from_patches in gather_bounce(
+        scene, receivers, patches, _PATCH_BOUNCE_RAYS
+    ):
+        first[:, rows] += from_cells
+        exchange[:, rows] = from_patches
+
+    radiance, latest = first.copy(), first
+    while (bounces := bounces - 1) > 0 and latest.sum() > 1e-4 * radiance.sum():
+        latest = exchange @ latest
+        radiance += latest
+    return radiance
+
+
+def _factorise(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """A randomised SVD that favours what skies really hold: smooth domes, and suns anywhere."""
+    rng = np.random.default_rng(0)
+    prior = _sky_prior()
+    pixels = matrix.shape[1]
+    width = min(_RANK + _OVERSAMPLING, pixels)
+    sketch = prior @ rng.standard_normal((3, 2 * CELLS, width), np.float32)
+    for _ in range(2):
+        pictures = _orthonormal((matrix @ sketch).sum(axis=0))
+        mixes = pictures.T @ matrix
+        weighted = mixes @ prior
+        strengths, axes = np.linalg.eigh(
+            np.einsum("cai,cbi->ab", weighted, weighted, dtype=float, optimize=True)
+        )
+        whitening = (axes / np.sqrt(np.maximum(strengths, strengths[-1] * 1e-12 + 1e-60))).astype(
+            np.float32
+        )
+        sketch = prior @ weighted.transpose(0, 2, 1) @ whitening
+    kept = axes[:, -_RANK:].astype(np.float32)
+    return pictures @ kept, kept.T @ mixes
+
+
+def _orthonormal(columns: FloatArray) -> FloatArray:
+    return np.linalg.qr(columns)[0]
+
+
+def _sky_prior() -> FloatArray:
+    """Turns white noise into cell fluxes with about the variety of real skies."""
+    directions = cell_beams(1).directions.astype(np.float64)
+    closeness = directions @ directions.T - 1
+    blurs = [np.exp(closeness / np.radians(width) ** 2) * CELL_SOLID_ANGLES for width in (8, 30)]
+    smooth = 0.3 * np.eye(CELLS) + sum(b / np.linalg.norm(b, axis=1, keepdims=True) for b in blurs)
+    prior = np.zeros((2 * CELLS, 2 * CELLS), np.float32)
+    prior[:CELLS, :CELLS] = CELL_SOLID_ANGLES[:, None] * smooth
+    # One sun, as strong as the dome, in any one of the cells.
+    prior[CELLS:, CELLS:] = np.eye(CELLS) * 2 * np.pi / np.sqrt(CELLS)
+    return prior

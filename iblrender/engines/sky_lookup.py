@@ -1,0 +1,41 @@
+"""The radiance of a dome in any direction, from inside a kernel."""
+
+from iblrender.arrays import FloatArray
+from iblrender.engines.native import Jit, dr, mi
+from iblrender.engines.rays import opaque_uint, to_floats
+
+
+def dome_place(direction: Jit) -> tuple[Jit, Jit]:
+    """u round the compass, and v from the zenith (0) to the horizon (1)."""
+    u = 0.5 + dr.atan2(direction.x, -direction.z) * dr.inv_two_pi
+    off_axis = dr.sqrt(dr.square(direction.x) + dr.square(direction.z))
+    return u, dr.atan2(off_axis, direction.y) * (2 / dr.pi)
+
+
+def dome_direction(u: Jit, v: Jit) -> Jit:
+    sin_azimuth, cos_azimuth = dr.sincos((u - 0.5) * dr.two_pi)
+    sin_zenith, cos_zenith = dr.sincos(v * (dr.pi / 2))
+    return mi.Vector3f(sin_zenith * sin_azimuth, cos_zenith, -sin_zenith * cos_azimuth)
+
+
+class DeviceDome:
+    """Unlike an `envmap`, it builds no sampling table, so it costs one copy to make."""
+
+    def __init__(self, dome: FloatArray) -> None:
+        self.rows, self.columns = (opaque_uint(size) for size in dome.shape[:2])
+        self.texels = to_floats(dome)
+
+    def radiance(self, direction: Jit, active: Jit = True) -> Jit:
+        """Bilinear between texel centres, and black below the horizon."""
+        active = active & (direction.y > 0)
+        u, v = dome_place(direction)
+        x = (u + 1) * mi.Float(self.columns) - 0.5
+        y = dr.clip(v * mi.Float(self.rows) - 0.5, 0, mi.Float(self.rows - 1))
+        left, top = mi.UInt32(x), mi.UInt32(y)
+
+        def along(row: Jit) -> Jit:
+            ends = [row * self.columns + column % self.columns for column in (left, left + 1)]
+            west, east = (dr.gather(mi.Color3f, self.texels, end, active) for end in ends)
+            return dr.lerp(west, east, x - mi.Float(left))
+
+        return dr.lerp(along(top), along(dr.minimum(top + 1, self.rows - 1)), y - mi.Float(top))

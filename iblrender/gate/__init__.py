@@ -1,0 +1,1 @@
+"""Regression checks: limits on scores, and comparison with a stored baseline."""

@@ -1,0 +1,61 @@
+"""Apply limits and a baseline to a run."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from iblrender.errors import InputError
+from iblrender.gate.baseline import check_baseline
+from iblrender.gate.config import Config
+from iblrender.gate.limits import check_limit, default_limits, require_metric
+from iblrender.gate.outcome import Check, require_evidence, suggestion
+from iblrender.runs.run import Run
+from iblrender.runs.sources import REFERENCE
+
+
+def check_run(
+    run: Run, config: Config, methods: Sequence[str] = (), patterns: Sequence[str] = ()
+) -> list[Check]:
+    """`methods` narrows it to some methods; `patterns` narrows the baseline to some metrics."""
+    checks = completeness(run, methods)
+    metrics, known = run.summary["metrics"], run.summary["methods"]
+    for method in (*methods, *config.method_limits):
+        if method not in known:
+            raise InputError(f"{method}: not a method of this run. {suggestion(method, known)}")
+
+    for method in methods or known:
+        limits = [*config.limits, *config.method_limits.get(method, ())]
+        if not limits and not config.baseline:
+            limits = default_limits(metrics)
+        scored = [row for row in run.rows if row.method == method and row.record]
+        latest = {(limit.metric, limit.on): limit for limit in limits}
+        checks += [check_limit(limit, method, scored, metrics) for limit in latest.values()]
+
+    for name in config.tolerances:
+        require_metric(name, metrics)
+    if config.baseline:
+        tolerances = {
+            name: config.tolerances.get(name, metrics[name]["tolerance"])
+            for name in _matching(run, patterns)
+        }
+        checks += check_baseline(run, config.baseline, methods, tolerances)
+    return require_evidence(checks)
+
+
+def completeness(run: Run, methods: Sequence[str] = ()) -> list[Check]:
+    """A sky that failed, or that has no partner, could hide any fault."""
+    if run.unpaired:
+        raise InputError(f"{run.folder}: an unpaired run has no errors to check. Compare in pairs.")
+    checks = []
+    for method in methods or run.summary["methods"]:
+        own = (problem for problem in run.problems if problem["method"] in (method, REFERENCE))
+        failures = [f"{problem['sky']}: {problem['kind']}: {problem['message']}" for problem in own]
+        checks.append(Check(method, "every sky scored", failures))
+    return checks
+
+
+def _matching(run: Run, patterns: Sequence[str]) -> list[str]:
+    metrics = run.summary["metrics"]
+    for pattern in patterns:
+        if not any(fnmatchcase(name, pattern) for name in metrics):
+            require_metric(pattern, metrics)
+    return [name for name in metrics if any(fnmatchcase(name, p) for p in patterns or ["*"])]

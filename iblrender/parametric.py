@@ -1,0 +1,155 @@
+"""Parametric skies, as baselines. Each is a `skylatlong` map whose sun keeps its flux."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from iblrender.arrays import FloatArray
+from iblrender.color import luminance
+from iblrender.engines import main_shadow, sunsky
+from iblrender.errors import InputError
+from iblrender.sky import Sky
+from iblrender.sky.cie import SKY_TYPES, relative_luminance
+from iblrender.sky.degrade import disc, sun_part
+from iblrender.sky.directions import direction_at
+from iblrender.sky.grid import grid_of
+from iblrender.sky.projections import dome_directions, dome_solid_angles
+from iblrender.sky.resample import resample
+from iblrender.sky.sun import brightest_cap
+
+__all__ = ["cie_sky", "fit_sky", "hosek_sky"]
+
+Model = Callable[[FloatArray, FloatArray, float], FloatArray]
+"""RGB radiance for directions, the sun's direction and the model's one parameter."""
+
+DEFAULT_HEIGHT = 256
+_MODEL_ROWS = 96  # the models are smooth, and Mitsuba's gives one texel at a time
+_FITTING_ROWS = 12
+_LOWEST_SUN_DEG = 0.3  # keeps the whole disc above the horizon
+
+
+def hosek_sky(
+    elevation_deg: float = 45.0,
+    azimuth_deg: float = 0.0,
+    *,
+    turbidity: float = 3.0,
+    height: int = DEFAULT_HEIGHT,
+) -> Sky:
+    """A clear Hošek-Wilkie sky with its sun, in Mitsuba's unit. `turbidity` runs from 1 to 10."""
+    sun = _sun_at(elevation_deg, azimuth_deg)
+    dome = _dome("hosek", turbidity, sun, height)
+    return _with_sun(dome, 1.0, sun, sunsky.sun_flux(sun, turbidity))
+
+
+def cie_sky(
+    elevation_deg: float = 45.0,
+    azimuth_deg: float = 0.0,
+    *,
+    sky_type: int = 12,
+    sun_share: float = 0.0,
+    height: int = DEFAULT_HEIGHT,
+) -> Sky:
+    """A grey CIE general sky with a zenith of 1.
+
+    The standard has no sun's disc; `sun_share` adds one with that share of the illumination.
+    """
+    if not 0 <= sun_share < 1:
+        raise InputError(f"sun share {sun_share}: give a number from 0 to below 1.")
+    sun = _sun_at(elevation_deg, azimuth_deg)
+    dome = _dome("cie", sky_type, sun, height)
+    return _with_sun(dome, 1.0, sun, np.full(3, dome.illumination * sun_share / (1 - sun_share)))
+
+
+def fit_sky(
+    capture: Sky,
+    model: str = "hosek",
+    *,
+    parameter: float | None = None,
+    height: int = DEFAULT_HEIGHT,
+) -> Sky:
+    """A model's sky with a capture's Integrated Illumination, and its sun's place, flux and colour.
+
+    `parameter` is the turbidity or the CIE type. By default it is the one nearest in shape.
+    """
+    cap = brightest_cap(capture)
+    rest, sun, flux = capture.radiance, main_shadow(capture).light_direction, np.zeros(3)
+    if cap.is_sun:
+        part = sun_part(capture, cap.direction)
+        rest, sun = rest - part, cap.direction
+        flux = np.sum(
+            part * capture.grid.sky_solid_angles[..., None], axis=(0, 1), dtype=np.float64
+        )
+    if parameter is None:
+        parameter = _nearest_parameter(model, rest, capture.projection, sun)
+    dome = _dome(model, parameter, sun, height)
+    scale = max(capture.illumination - float(luminance(flux)), 0) / dome.illumination
+    return _with_sun(dome, scale, sun, flux)
+
+
+def _cie_radiance(directions: FloatArray, sun: FloatArray, sky_type: float) -> FloatArray:
+    return np.repeat(relative_luminance(directions, sun, int(sky_type))[..., None], 3, axis=-1)
+
+
+_MODELS: dict[str, tuple[Model, str, range]] = {
+    "hosek": (sunsky.sky_radiance, "Hošek-Wilkie, turbidity", range(1, 11)),
+    "cie": (_cie_radiance, "CIE type", range(1, len(SKY_TYPES) + 1)),
+}
+
+
+def _model_named(model: str) -> tuple[Model, str, range]:
+    if model not in _MODELS:
+        raise InputError(f"model {model!r}: choose from {', '.join(_MODELS)}.")
+    return _MODELS[model]
+
+
+def _sun_at(elevation_deg: float, azimuth_deg: float) -> FloatArray:
+    if not (_LOWEST_SUN_DEG <= elevation_deg <= 90 and np.isfinite(azimuth_deg)):
+        raise InputError(
+            f"sun at {elevation_deg}°, azimuth {azimuth_deg}°: "
+            f"give an elevation from {_LOWEST_SUN_DEG} to 90 and a finite azimuth."
+        )
+    return direction_at(elevation_deg, azimuth_deg)
+
+
+def _sampled(radiance: Model, parameter: float, sun: FloatArray, rows: int) -> FloatArray:
+    v, u = (np.mgrid[:rows, : 4 * rows] + 0.5) / rows
+    return radiance(dome_directions(u / 4, v), sun, parameter).astype(np.float32)
+
+
+def _dome(model: str, parameter: float, sun: FloatArray, height: int) -> Sky:
+    from scipy.ndimage import zoom
+
+    radiance, label, choices = _model_named(model)
+    if not (parameter in choices if model == "cie" else choices[0] <= parameter <= choices[-1]):
+        raise InputError(f"{label} {parameter}: give one from {choices[0]} to {choices[-1]}.")
+    name = f"{label} {parameter:g}"
+    grid_of("skylatlong", height, name=name)  # refuses an impossible size before any work
+    texels = _sampled(radiance, parameter, sun, _MODEL_ROWS)
+    if height <= _MODEL_ROWS:
+        return resample(Sky(texels, "skylatlong", name), "skylatlong", height)
+    scale = height / _MODEL_ROWS
+    channels = [
+        zoom(texels[..., c], scale, order=1, mode="nearest", grid_mode=True) for c in range(3)
+    ]
+    return Sky(np.stack(channels, axis=-1), "skylatlong", name, copy=False)
+
+
+def _with_sun(dome: Sky, scale: float, sun: FloatArray, flux: FloatArray) -> Sky:
+    radiance = dome.radiance * np.float32(scale)
+    radiance += disc(dome, sun, sunsky.SUN_DIAMETER_DEG) * flux.astype(np.float32)
+    return Sky(radiance, "skylatlong", dome.name, copy=False)
+
+
+def _nearest_parameter(model: str, sunless: FloatArray, projection: str, sun: FloatArray) -> int:
+    """The one that misplaces the least light."""
+    radiance, _, choices = _model_named(model)
+
+    def shares(texels: FloatArray) -> FloatArray:
+        flux = luminance(texels) * dome_solid_angles(*texels.shape[:2])
+        return np.asarray(flux / flux.sum())
+
+    # The smallest float keeps a capture that is all sun from being refused as black.
+    rest = Sky(np.maximum(sunless, 1e-30), projection)
+    wanted = shares(resample(rest, "skylatlong", _FITTING_ROWS).radiance)
+    tried = (shares(_sampled(radiance, choice, sun, _FITTING_ROWS)) for choice in choices)
+    return choices[int(np.argmin([np.abs(each - wanted).sum() for each in tried]))]

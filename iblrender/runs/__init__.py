@@ -1,0 +1,1 @@
+"""Score many skies: pairing, the store, execution and the summary."""

@@ -1,0 +1,168 @@
+"""Pair the skies of folders by their relative paths."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from iblrender.errors import InputError
+from iblrender.images import READABLE_SUFFIXES
+from iblrender.runs.sources import REFERENCE, Pair, Pairing, Unmatched
+from iblrender.runs.store import STORE_NAME
+
+_PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg")
+DEFAULT_REFERENCE_SUFFIX = "_gt"
+
+
+def label_paths(paths: list[tuple[str | None, Path]]) -> dict[str, Path]:
+    """Name each unlabelled method after as much of its path as tells it from the others."""
+    parts = [_name_parts(path) for _, path in paths]
+    labelled: dict[str, Path] = {}
+    for (label, path), own in zip(paths, parts, strict=True):
+        if label is None:
+            rivals = [other for other in parts if other is not own] + [(REFERENCE,)]
+            unique = (n for n in range(1, len(own)) if all(own[-n:] != r[-n:] for r in rivals))
+            depth = next(unique, 0)
+            label = plain_name("/".join(own[-depth:]) if depth else path.name)
+        if label in labelled or label in (REFERENCE, ""):
+            raise InputError(f"{path}: the label {label!r} is taken. Give another, as LABEL=PATH.")
+        labelled[label] = path
+    return labelled
+
+
+def pair_paths(
+    reference: Path, methods: Mapping[str, Path], reference_suffix: str, candidate_suffix: str
+) -> Pairing:
+    truths, others = _split_by_suffix(find_skies(reference), reference_suffix)
+    truths, others = (truths, others) if truths else (others, {})
+    pairs, unmatched = [], []
+    for method, path in methods.items():
+        found = find_skies(path)
+        if path.is_dir():
+            found = _candidates(found, reference_suffix, candidate_suffix)
+            if path.samefile(reference):
+                others = {}  # they are this method's
+        if reference.is_file():
+            (name, truth), *_ = truths.items()
+            named = {name: path} if path.is_file() else found
+            pairs += [Pair(method, sky, truth, file) for sky, file in named.items()]
+            continue
+        shared = [sky for sky in truths if sky in found]
+        if not shared:
+            raise InputError(
+                f"{path}: no name matches one in {reference} ({next(iter(found))!r} against "
+                f"{next(iter(truths))!r}). Give --reference-suffix or --candidate-suffix, "
+                "a CSV manifest, or --unpaired."
+            )
+        pairs += [Pair(method, sky, truths[sky], found[sky], _folder_group(sky)) for sky in shared]
+        unmatched += _left_over(method, truths, found, f"{method} has no sky of this name")
+        unmatched += _left_over(method, found, truths, "no reference has this name")
+    unmatched += _left_over(REFERENCE, others, {}, f"lacks the suffix {reference_suffix}")
+    return Pairing(tuple(methods), tuple(pairs), tuple(unmatched))
+
+
+def list_paths(reference: Path, methods: Mapping[str, Path], reference_suffix: str) -> Pairing:
+    """Every sky on its own, the reference's too, for an unpaired run."""
+    sets = {REFERENCE: reference, **methods}
+    pairs = []
+    for method, path in sets.items():
+        found = find_skies(path)
+        truths, others = _split_by_suffix(found, reference_suffix)
+        if truths and others:
+            found = truths if method == REFERENCE else others
+        pairs += [Pair(method, sky, None, file, _folder_group(sky)) for sky, file in found.items()]
+    return Pairing(tuple(sets), tuple(pairs))
+
+
+def require_both_sides(path: Path, reference_suffix: str) -> None:
+    """With no candidate named, a sky must never be quietly compared with itself."""
+    if not all(_split_by_suffix(find_skies(path), reference_suffix)):
+        raise InputError(
+            f"{path}: nothing to compare it with. Name a candidate, or a folder that holds "
+            f"NAME{reference_suffix}.exr beside NAME.exr."
+        )
+
+
+def find_skies(path: Path) -> dict[str, Path]:
+    """The skies in a folder, in order, by relative path without the suffix; or a single file."""
+    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
+        raise InputError(f"{path}: no such file or folder.")
+    if not path.is_dir():
+        return {plain_name(path.stem): path}
+    by_name: dict[str, list[Path]] = {}
+    for name, file in _walk(path, "", (path.resolve(),)):
+        by_name.setdefault(plain_name(name), []).append(file)
+    if not by_name:
+        raise InputError(f"{path}: holds no sky. Looked for {', '.join(READABLE_SUFFIXES)}.")
+    return {name: _best_of(by_name[name]) for name in sorted(by_name)}
+
+
+def plain_name(name: str) -> str:
+    """One spelling for names that look alike, and that any text file can hold."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
+
+
+def _walk(folder: Path, prefix: str, ancestors: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be listed: {error.strerror}.") from error
+    if any(entry.name == STORE_NAME for entry in entries):
+        return  # a run's pictures are not skies
+    for entry in entries:
+        if entry.name.startswith("."):  # such as the ._ files that macOS leaves on other disks
+            continue
+        path = Path(entry.path)
+        if entry.is_dir():
+            if (real := path.resolve()) not in ancestors:  # a link may lead in a circle
+                yield from _walk(path, f"{prefix}{entry.name}/", (*ancestors, real))
+        elif path.suffix.lower() in READABLE_SUFFIXES:
+            yield prefix + path.stem, path
+
+
+def _best_of(files: list[Path]) -> Path:
+    if len(files) > 1:
+        files = sorted(f for f in files if f.suffix.lower() not in _PREVIEW_SUFFIXES) or sorted(
+            files
+        )
+    if len(files) > 1:
+        raise InputError(
+            f"{files[0]} and {files[1]}: two files for one sky. Remove one, or use a CSV manifest."
+        )
+    return files[0]
+
+
+def _split_by_suffix(
+    skies: dict[str, Path], suffix: str
+) -> tuple[dict[str, Path], dict[str, Path]]:
+    """Those whose names end with it, under their names without it; and the rest."""
+    marked = {name for name in skies if suffix and name.lower().endswith(suffix.lower())}
+    return (
+        {name[: -len(suffix)]: file for name, file in skies.items() if name in marked},
+        {name: file for name, file in skies.items() if name not in marked},
+    )
+
+
+def _candidates(skies: dict[str, Path], reference_suffix: str, suffix: str) -> dict[str, Path]:
+    truths, others = _split_by_suffix(skies, reference_suffix)
+    # Among other files, those marked as ground truth never stand in for a missing candidate.
+    marked, unmarked = _split_by_suffix(others or truths, suffix)
+    return marked or unmarked
+
+
+def _left_over(
+    method: str, skies: dict[str, Path], partners: dict[str, Path], message: str
+) -> list[Unmatched]:
+    spare = ((sky, file) for sky, file in skies.items() if sky not in partners)
+    return [Unmatched(method, sky, plain_name(str(file)), message) for sky, file in spare]
+
+
+def _folder_group(sky: str) -> dict[str, str]:
+    """The top folder, which in the Laval database is the day."""
+    folder, slash, _ = sky.partition("/")
+    return {"folder": folder} if slash else {}
+
+
+def _name_parts(path: Path) -> tuple[str, ...]:
+    whole = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps its own name
+    return (*whole.parts[:-1], whole.name if os.path.isdir(path) else whole.stem)  # noqa: PTH112

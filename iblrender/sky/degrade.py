@@ -1,0 +1,166 @@
+"""Spoil a sky the way models and pipelines do. Each function returns a new Sky."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from iblrender.arrays import FloatArray
+from iblrender.color import luminance
+from iblrender.errors import InputError
+from iblrender.sky.directions import angle_between_deg, around, frame_about, spiral_in_cap
+from iblrender.sky.model import Sky
+from iblrender.sky.resample import mirrored, resample, turn
+from iblrender.sky.sun import CAP_RADIUS_DEG, SUN_SHARE, brightest_cap
+
+_POINTS_PER_TEXEL = 64  # of a disc: its rim comes out smooth
+_MOST_POINTS = 2**22
+_WIDEST_SUN_DEG = 180
+
+
+def expose(sky: Sky, ev: float) -> Sky:
+    """Multiply by 2^ev."""
+    _require(abs(ev) <= 100, sky, f"an exposure of {ev} EV", "from -100 to 100")
+    return _like(sky, sky.radiance * np.float32(2.0**ev))
+
+
+def clip(sky: Sky, level: float) -> Sky:
+    """Cap the luminance of each texel, keeping its colour."""
+    _require(0 < level < math.inf, sky, f"a clip at {level}", "above 0")
+    scale = level / np.maximum(luminance(sky.radiance), level)
+    return _like(sky, sky.radiance * scale[..., None])
+
+
+def colour_cast(sky: Sky, gains: Sequence[float]) -> Sky:
+    """Multiply red, green and blue."""
+    valid = len(gains) == 3 and all(0 <= gain < math.inf for gain in gains)
+    _require(valid, sky, f"a cast of {tuple(gains)}", "as three gains, none negative")
+    return _like(sky, sky.radiance * np.array(gains, np.float32))
+
+
+def gamma_encode(sky: Sky, gamma: float = 2.2) -> Sky:
+    """Raise to 1 / gamma, as for a display, with nothing clipped."""
+    _require(0 < gamma < math.inf, sky, f"a gamma of {gamma}", "above 0")
+    return _like(sky, sky.radiance ** np.float32(1 / gamma))
+
+
+def swap_red_and_blue(sky: Sky) -> Sky:
+    return _like(sky, sky.radiance[..., ::-1].copy())
+
+
+def rotate(sky: Sky, degrees: float) -> Sky:
+    """Turn clockwise, seen from above."""
+    return turn(sky, degrees)
+
+
+def mirror(sky: Sky) -> Sky:
+    return mirrored(sky)
+
+
+def coarsen(sky: Sky, height: int) -> Sky:
+    """The same projection and flux on fewer rows."""
+    rows, columns = sky.grid.shape
+    _require(1 <= height <= rows, sky, f"a height of {height}", f"from 1 to its own, {rows}")
+    return resample(sky, sky.projection, height, max(1, round(columns * height / rows)))
+
+
+def change_sun(
+    sky: Sky, *, gain: float = 1.0, diameter_deg: float | None = None, shift_deg: float = 0.0
+) -> Sky:
+    """Scale the sun, spread it into a uniform disc of the same flux, or move it.
+
+    The sun is what stands above the surrounding sky in the brightest 2.5° cap. It moves round
+    the compass, through `shift_deg` of arc; where its path is too short for that, downwards.
+    """
+    _require(0 <= gain < math.inf, sky, f"a sun gain of {gain}", "of 0 or more")
+    _require(abs(shift_deg) <= 180, sky, f"a sun shift of {shift_deg}°", "from -180 to 180")
+    if diameter_deg is not None:
+        valid = 0 < diameter_deg <= _WIDEST_SUN_DEG
+        _require(
+            valid, sky, f"a sun size of {diameter_deg}°", f"above 0 and up to {_WIDEST_SUN_DEG}"
+        )
+    cap = brightest_cap(sky)
+    if not cap.is_sun:
+        raise InputError(
+            f"{sky.name}: has no sun to change: its brightest cap holds {cap.share:.1%} of the "
+            f"light, under {SUN_SHARE:.0%}."
+        )
+    part = sun_part(sky, cap.direction)
+    flux = part * sky.grid.sky_solid_angles[..., None]
+    target = _moved(cap.direction, shift_deg, sky)
+    if diameter_deg is not None:
+        sun = disc(sky, target, diameter_deg) * flux.sum(axis=(0, 1))
+    else:
+        sun = _carried(sky, flux, cap.direction, target) if shift_deg else part
+    return _like(sky, sky.radiance - part + gain * sun)
+
+
+def disc(like: Sky, direction: FloatArray, diameter_deg: float) -> FloatArray:
+    """Radiance on a sky's grid, (H, W, 1), of a uniform disc with unit flux above the horizon."""
+    texels_across = diameter_deg / 90 * like.grid.texels_per_quadrant
+    count = int(min(_POINTS_PER_TEXEL * max(16, texels_across**2), _MOST_POINTS))
+    points = spiral_in_cap(direction, np.radians(diameter_deg / 2), count)
+    return _deposited(like, points, np.ones((count, 1)), np.ones(1))
+
+
+def _deposited(
+    like: Sky, directions: FloatArray, weights: FloatArray, total: FloatArray
+) -> FloatArray:
+    """Radiance that holds a `total` flux, shared out among directions above the horizon."""
+    grid = like.grid
+    areas = np.broadcast_to(grid.sky_solid_angles, grid.shape)
+    index = grid.index_at(directions)
+    lands = (directions[:, 1] > 0) & (areas.flat[index] > 0)
+    texels, slot = np.unique(index[lands], return_inverse=True)
+    flux = np.stack([np.bincount(slot, channel) for channel in weights[lands].T], axis=1)
+    radiance = np.zeros((areas.size, len(total)), np.float32)
+    radiance[texels] = (
+        flux * total / np.maximum(flux.sum(axis=0), 1e-300) / areas.flat[texels][:, None]
+    )
+    return radiance.reshape(*grid.shape, -1)
+
+
+def sun_part(sky: Sky, centre: FloatArray) -> FloatArray:
+    reach_deg = max(CAP_RADIUS_DEG, 1.5 * 90 / sky.grid.texels_per_quadrant)
+    near = spiral_in_cap(centre, np.radians(2 * reach_deg), 2**16)
+    near = near[near[:, 1] > 0]
+    index, inner = sky.grid.index_at(near), angle_between_deg(near, centre) < reach_deg
+    texels = sky.radiance.reshape(-1, 3)
+    part = np.zeros_like(texels)
+    part[index[inner]] = np.maximum(
+        texels[index[inner]] - np.median(texels[index[~inner]], axis=0), 0
+    )
+    return part.reshape(sky.radiance.shape)
+
+
+def _moved(direction: FloatArray, arc_deg: float, sky: Sky) -> FloatArray:
+    x, y, z = direction
+    reach, half_chord = math.hypot(x, z), math.sin(math.radians(arc_deg) / 2)
+    if abs(half_chord) <= reach:
+        azimuth = math.atan2(x, -z) + 2 * math.asin(half_chord / max(reach, 1e-12))
+        return np.array([reach * math.sin(azimuth), y, -reach * math.cos(azimuth)])
+    lower = around(direction, np.radians(np.array(abs(arc_deg))), np.array(-np.pi / 2))
+    _require(lower[1] > 0, sky, f"a sun shift of {arc_deg}°", "that keeps it above the horizon")
+    return lower
+
+
+def _carried(sky: Sky, flux: FloatArray, start: FloatArray, end: FloatArray) -> FloatArray:
+    """The sun in its own shape somewhere else: each texel's flux, moved as a grid of points."""
+    row, column = np.nonzero(flux.any(axis=-1))
+    down, across = (np.mgrid[:8, :8].reshape(2, 1, -1) + 0.5) / 8
+    u, v = (column[:, None] + across) / sky.grid.width, (row[:, None] + down) / sky.grid.height
+    points = sky.grid.projection.directions(u, v).reshape(-1, 3)
+    before, after = (np.stack([axis, *frame_about(axis)]) for axis in (start, end))
+    weights = np.repeat(flux[row, column], 64, axis=0)
+    return _deposited(sky, points @ before.T @ after, weights, flux.sum(axis=(0, 1)))
+
+
+def _like(sky: Sky, radiance: FloatArray) -> Sky:
+    return Sky(
+        radiance.astype(np.float32, copy=False), sky.projection, sky.name, sky.notes, copy=False
+    )
+
+
+def _require(valid: bool, sky: Sky, what: str, wanted: str) -> None:
+    if not valid:
+        raise InputError(f"{sky.name}: cannot apply {what}. Give one {wanted}.")

@@ -1,0 +1,84 @@
+"""Stratified directions drawn from texels in proportion to their light."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iblrender.arrays import FloatArray, IntArray
+from iblrender.sky.projections import dome_directions
+
+TOP_ROW_SCALE = 12 / 13
+"""The bilinear filter holds the top row up to the pole, which gives it 13/12 of its flux."""
+
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    texel: IntArray
+    """Which of the given texels each direction came from."""
+    u: FloatArray
+    v: FloatArray
+    """Place on the dome: u round the compass, v from the zenith (0) to the horizon (1)."""
+    flux: FloatArray
+    """Luminous flux of each direction. It sums to that of the texels."""
+
+    @property
+    def directions(self) -> FloatArray:
+        return dome_directions(self.u, self.v).astype(np.float32)
+
+
+def draw(
+    flux: FloatArray, places: IntArray | None, shape: tuple[int, ...], count: int, seed: int
+) -> Draw:
+    """Draw from the texels at the sorted flat `places` of a dome (None: from all of them).
+
+    A texel spreads as under the bilinear filter that lights the scenes.
+    """
+    rows, columns = shape[:2]
+    cumulative = np.concatenate([[0.0], np.cumsum(flux, dtype=np.float64)])
+    row_starts = np.arange(rows + 1) * columns
+    if places is not None:
+        row_starts = np.searchsorted(places, row_starts)
+    row_edges = cumulative[row_starts]
+
+    shift_down, shift_across = np.random.default_rng(seed).random(2)
+    steps = np.arange(count)
+    row, within_row = _invert(row_edges, (steps + shift_down) / count * cumulative[-1])
+    across = (steps * _GOLDEN_RATIO + shift_across) % 1
+    start, end = row_edges[row], row_edges[row + 1]
+    target = np.minimum(start + across * (end - start), np.nextafter(end, start))
+    texel, within_column = _invert(cumulative, target)
+    column = (texel if places is None else places[texel]) % columns
+
+    v, weight = spread_down(row, within_row, rows)
+    u = spread_across(column, within_column, columns)
+    return Draw(texel, u, v, weight * (cumulative[-1] / weight.sum()))
+
+
+def spread_across(column: IntArray, uniform: FloatArray, columns: int) -> FloatArray:
+    """Where the filter puts a texel's light, as u, for a uniform number."""
+    return np.asarray((column + 0.5 + _tent(uniform)) / columns % 1)
+
+
+def spread_down(row: IntArray, uniform: FloatArray, rows: int) -> tuple[FloatArray, FloatArray]:
+    """Where the filter puts a texel's light, as v, and a weight that averages 1."""
+    # The last row spreads half as far, so that no light comes from below the horizon.
+    reach = np.where(row == rows - 1, 0.5, 1.0)
+    v = np.abs(row + 0.5 + reach * _tent(uniform)) / rows
+    # The filter spreads radiance, and the same radiance is more flux further from the pole.
+    weight = np.sin(v * np.pi / 2) / np.sin((row + 0.5) / rows * np.pi / 2)
+    return v, weight * np.where(row == 0, TOP_ROW_SCALE, 1)
+
+
+def _invert(edges: FloatArray, targets: FloatArray) -> tuple[IntArray, FloatArray]:
+    """The interval that each target falls in, and how far along it."""
+    index = np.searchsorted(edges, targets, side="right") - 1
+    return index, (targets - edges[index]) / (edges[index + 1] - edges[index])
+
+
+def _tent(uniform: FloatArray) -> FloatArray:
+    """Map [0, 1] to the triangular distribution on [-1, 1]."""
+    centred = 2 * uniform - 1
+    spread: FloatArray = np.sign(centred) * (1 - np.sqrt(1 - np.abs(centred)))
+    return spread

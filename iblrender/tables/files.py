@@ -1,0 +1,47 @@
+"""The text files of a run's folder."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from iblrender.files import write_text
+from iblrender.runs.run import Run
+from iblrender.tables.markup import csv_text, latex, markdown, markdown_text
+from iblrender.tables.overview import all_tables
+
+_PAIRED_COLUMNS = ("count", "mean", "median", "mean_size", "ratio_of_means")
+_INTERVALS = {"mean": "interval", "mean_size": "size_interval", "ratio_of_means": "ratio_interval"}
+_UNPAIRED_COLUMNS = ("count", "mean", "median", "ratio_of_means", "wasserstein")
+
+TEXT_FILES = ("scores.csv", "summary.json", "summary.csv", "tables.md", "tables.tex")
+
+
+def write_tables(run: Run) -> None:
+    summary, tables = run.summary, all_tables(run.summary)
+    names, protocol = list(summary["metrics"]), summary["protocol"]
+    scores: list[list[Any]] = [[row.method, row.sky, *map(row.value, names)] for row in run.rows]
+    sections = [f"## {markdown_text(table.title)}\n\n{markdown(table)}" for table in tables]
+    texts = (
+        csv_text([["method", "sky", *names], *scores]),
+        json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n",
+        csv_text(_aggregate_rows(run)),
+        "\n".join([*sections, f"Protocol: {markdown_text(protocol)}\n"]),
+        "\n".join(
+            ["% Needs \\usepackage{booktabs,adjustbox}", *(latex(t, protocol) for t in tables)]
+        ),
+    )
+    for name, text in zip(TEXT_FILES, texts, strict=True):
+        write_text(run.folder / name, text)
+
+
+def _aggregate_rows(run: Run) -> Iterator[Sequence[Any]]:
+    columns = _UNPAIRED_COLUMNS if run.unpaired else _PAIRED_COLUMNS
+    intervals = {} if run.unpaired else _INTERVALS
+    ends = [f"{column}_{end}" for column in intervals for end in ("low", "high")]
+    yield ["method", "metric", *columns, *ends]
+    for method, entry in run.summary["methods"].items():
+        for name, aggregate in entry["metrics"].items():
+            bounds = (
+                end for key in intervals.values() for end in aggregate.get(key) or (None, None)
+            )
+            yield [method, name, *map(aggregate.get, columns), *bounds]

@@ -1,0 +1,52 @@
+"""A table of plain text, and how numbers are written in it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from iblrender.metrics import Declaration
+
+UNDEFINED = "–"
+_UNIT_LABELS = {"EV": "EV", "deg": "°", "ΔE": "ΔE"}
+
+
+class Best(str):
+    """The best value of its kind, to be set in bold."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    text_columns: int = 1
+    """So many columns on the left hold words; the others hold numbers."""
+
+
+def number_text(value: float | None, *, signed: bool = False) -> str:
+    """Three decimals, fewer for large values.
+
+    >>> [number_text(x, signed=True) for x in (-0.36512, 12.345, -1e-7, 2e6, None)]
+    ['-0.365', '+12.3', '0.000', '+2.00e+06', '–']
+    """
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    size = abs(value)
+    digits = ".3f" if size < 1 else ".2f" if size < 10 else ".1f" if size < 1e5 else ".2e"
+    return format(value, ("+" if signed and size >= 5e-4 else "") + "z" + digits)
+
+
+def value_text(value: float | None, metric: Declaration) -> str:
+    """With a sign where the metric has two sides of 0."""
+    return number_text(value, signed=bool(metric.get("sides")) and metric["ideal"] == 0)
+
+
+def interval_text(interval: Sequence[float] | None) -> str:
+    return "{} to {}".format(*map(number_text, interval)) if interval else UNDEFINED
+
+
+def titled(metric: Declaration) -> str:
+    """Its title, with its unit if it has one."""
+    unit = _UNIT_LABELS.get(metric["unit"])
+    return f"{metric['title']} ({unit})" if unit else str(metric["title"])

@@ -1,0 +1,51 @@
+<!-- A black ball on a thin post: how deep, how soft and which way do shadows fall?
+     From the foot of the post, as from every probe, the ball subtends 15 degrees in radius. -->
+<scene version="3.0.0">
+    <default name="resolution" value="128"/>
+    <default name="spp" value="256"/>
+
+    <integrator type="path"/>
+
+    <!-- From above: +X to the right, -Z to the top. -->
+    <sensor type="orthographic">
+        <transform name="to_world">
+            <scale x="7" y="7"/>
+            <lookat origin="0, 8, 0" target="0, 0, 0" up="0, 0, -1"/>
+        </transform>
+        <film type="hdrfilm">
+            <integer name="width" value="$resolution"/>
+            <integer name="height" value="$resolution"/>
+            <rfilter type="box"/>
+        </film>
+        <sampler type="ldsampler">
+            <integer name="sample_count" value="$spp"/>
+        </sampler>
+    </sensor>
+
+    <shape type="rectangle" id="ground">
+        <transform name="to_world">
+            <scale value="500"/>
+            <rotate x="1" angle="-90"/>
+        </transform>
+        <bsdf type="diffuse">
+            <rgb name="reflectance" value="0.5"/>
+        </bsdf>
+    </shape>
+
+    <shape type="sphere" id="ball">
+        <point name="center" value="0, 3.8637, 0"/>
+        <float name="radius" value="1"/>
+        <bsdf type="diffuse">
+            <rgb name="reflectance" value="0"/>
+        </bsdf>
+    </shape>
+
+    <shape type="cylinder" id="post">
+        <point name="p0" value="0, 0, 0"/>
+        <point name="p1" value="0, 2.87, 0"/>
+        <float name="radius" value="0.08"/>
+        <bsdf type="diffuse">
+            <rgb name="reflectance" value="0"/>
+        </bsdf>
+    </shape>
+</scene>
