@@ -16,7 +16,7 @@
             <integer name="height" value="$resolution"/>
             <rfilter type="box"/>
         </film>
-        <sampler type="ldsampler">
+        <sampler type="multijitter">
             <integer name="sample_count" value="$spp"/>
         </sampler>
     </sensor>

@@ -1,6 +1,8 @@
 """Stock Mitsuba at its best, and the converged references that errors are measured against."""
 
 import hashlib
+import os
+import platform
 import time
 from functools import cache
 from pathlib import Path
@@ -9,6 +11,7 @@ import numpy as np
 
 import iblrender
 from iblrender.catalogue import find_scene
+from iblrender.engines import library_versions
 from iblrender.engines.envmap import blank_emitter, set_sky
 from iblrender.engines.loading import describe, load
 from iblrender.engines.native import mi
@@ -17,37 +20,53 @@ from iblrender.settings import DEFAULT_SPP
 
 REFERENCES = Path(__file__).parent.parent / "outputs" / "references"
 DIFFUSE_SCENES = ("sphere", "panels", "shadow")
+REFERENCE_SPP = 4096
+_SPP_PER_PASS = 1024
 
 
 @cache
-def loaded(scene):
-    """Once, with `ldsampler` and `mis_compensation`."""
-    return load(describe(find_scene(scene), None), blank_emitter())
+def loaded(scene, sampler):
+    """Once, with `mis_compensation`."""
+    return load(describe(find_scene(scene), None), blank_emitter(), sampler=sampler)
 
 
-def stock(sky, scene, spp, seed=1):
-    """An image and the seconds that it took, with rows corrected and kernels warm."""
+def stock(sky, scene, spp, seed=1, sampler="ldsampler"):
+    """An image and the seconds that it took, with rows corrected and kernels warm.
+
+    The time to hand Mitsuba the sky is left out.
+    """
     with using(choose_variant("auto")):
-        set_sky(loaded(scene), sky.dome)
-        np.array(mi.render(loaded(scene), spp=4))
+        set_sky(loaded(scene, sampler), sky.dome)
+        _warm(scene, sampler, spp, sky.dome.shape)
         start = time.perf_counter()
-        image = np.array(mi.render(loaded(scene), spp=spp, seed=seed))
+        image = np.array(mi.render(loaded(scene, sampler), spp=spp, seed=seed))
         return image, time.perf_counter() - start
 
 
-def reference(sky, scene, spp):
+@cache
+def _warm(scene, sampler, spp, shape):
+    np.array(mi.render(loaded(scene, sampler), spp=spp))
+
+
+def reference(sky, scene):
     """By stock Mitsuba; where that cannot converge, by `path` with 64 times its usual rays."""
-    if scene not in DIFFUSE_SCENES:
-        spp = 64 * DEFAULT_SPP
     with using(choose_variant("auto")):
         digest = describe(find_scene(scene), None).digest
-    key = hashlib.sha256(f"{digest} {spp} {sky.dome.shape}".encode() + sky.dome.tobytes())
+    key = hashlib.sha256(f"{digest} {sky.dome.shape}".encode() + sky.dome.tobytes())
     path = REFERENCES / f"{scene}-{key.hexdigest()[:16]}.npy"
     if not path.exists():
         if scene in DIFFUSE_SCENES:
-            image, _ = stock(sky, scene, spp, seed=99)
+            # Not by ldsampler, which converges to a slightly wrong picture.
+            seeds = range(100, 100 + REFERENCE_SPP // _SPP_PER_PASS)
+            passes = [stock(sky, scene, _SPP_PER_PASS, seed, "multijitter")[0] for seed in seeds]
+            image = np.mean(passes, axis=0)
         else:
-            image = iblrender.render(sky, scene, engine="path", spp=spp, seed=99).image
+            image = iblrender.render(sky, scene, engine="path", spp=64 * DEFAULT_SPP, seed=99).image
         REFERENCES.mkdir(parents=True, exist_ok=True)
         np.save(path, image)
     return np.load(path)
+
+
+def machine():
+    versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
+    return f"{os.cpu_count()} cores, {platform.machine()}, {choose_variant('auto')}; {versions}"

@@ -73,9 +73,12 @@ def load(
     description: Description,
     emitter: dict[str, object] | None = None,
     zoom: int = 1,
-    sampler: str = "ldsampler",
+    sampler: str = "multijitter",
 ) -> Jit:
-    """The scene with a box-filtered RGB film, `zoom` times as fine as described."""
+    """The scene with a box-filtered RGB film, `zoom` times as fine as described.
+
+    Not `ldsampler`: its dimensions are correlated, which biases bounced light by over 1% in places.
+    """
     film = {"width": description.width * zoom, "height": description.height * zoom}
     with _opening(description.scene):
         state = _parse(description.scene)

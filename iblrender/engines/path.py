@@ -77,7 +77,7 @@ class PathEngine:
         return Traced(first + second, first - second, self._distrust(light))
 
     def _plan(self, spp: int) -> tuple[int, int]:
-        """Samples per pass, a power of four for `ldsampler`, and an even number of passes."""
+        """Samples per pass, a power of four to fill the sampler's square, and an even number of passes."""
         most = max(4, min(spp // 2, _SAMPLES_PER_PASS // self.description.pixels))
         pass_spp = 4 ** ((most.bit_length() - 1) // 2)
         return pass_spp, 2 * math.ceil(spp / (2 * pass_spp))

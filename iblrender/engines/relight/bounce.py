@@ -16,6 +16,8 @@ from iblrender.sky.light import CELLS
 _POOL_RAYS = 2**20
 _POOL_GENERATIONS = 3
 _RECEIVERS_PER_KERNEL = 512
+# Stored points lie on the same lattice as the rays, so each needs a whole spread of directions.
+_RAYS_PER_POINT = 8
 
 
 def landing_points(scene: Jit, pixels: DeviceReceivers) -> Points:
@@ -70,9 +72,9 @@ def gather_bounce(
 def _bounce(
     scene: Jit, receivers: DeviceReceivers, receiver: Jit, index: Jit, salt: int
 ) -> tuple[Landing, Jit]:
-    stream = receiver + (opaque_uint(salt) << 24)
+    stream = receiver + (opaque_uint(salt + 1) << 24)
     u, v, across, down = (lattice(index, axis, stream) for axis in range(4))
-    position, normal, weight = receivers.point(receiver, index, across, down)
+    position, normal, weight = receivers.point(receiver, index // _RAYS_PER_POINT, across, down)
     sine, cosine = dr.sincos(dr.two_pi * v)
     local = mi.Vector3f(dr.sqrt(u) * cosine, dr.sqrt(u) * sine, dr.sqrt(1 - u))
     ray = mi.Ray3f(position, mi.Frame3f(normal).to_world(local))

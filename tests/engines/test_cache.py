@@ -1,0 +1,102 @@
+"""Results depend on nothing but the sky and the settings; and the cache can only cost time."""
+
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from support import COMMAND, ball, cloudy, diffuse, ground, save, scene_xml
+
+from iblrender import render
+from iblrender.engines import rendering, set_thread_count
+from iblrender.engines.native import dr
+from iblrender.engines.relight import engine as relight
+from iblrender.images import read_image
+
+pytestmark = pytest.mark.usefixtures("jit")
+SKY = cloudy(rows=64)
+
+
+@pytest.fixture
+def cache(here, monkeypatch):
+    monkeypatch.setenv("IBLRENDER_CACHE_DIR", str(here / "cache"))
+    (here / "floor.xml").write_text(f'<scene version="3.0.0">{ground()}</scene>')
+    shapes = '<include filename="floor.xml"/>' + ball('<bsdf type="dielectric"/>')
+    (here / "own.xml").write_text(scene_xml(shapes + ball(diffuse(0.5), "1.5, 0.4, 1.5", 0.4)))
+    return here / "cache"
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    calls, trace = [], relight._trace
+    monkeypatch.setattr(relight, "_trace", lambda scene: calls.append(scene) or trace(scene))
+    return calls
+
+
+def afresh():
+    """As a new process would render it."""
+    rendering._relight_engine.cache_clear()
+    return render(cloudy(rows=64), "own.xml").image
+
+
+def assert_same(a, b):
+    np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-5 * b.mean())
+
+
+def test_cold_warm_damaged_and_edited(cache, traces):
+    cold = afresh()
+    assert_same(afresh(), cold)
+    assert len(traces) == 1
+
+    (entry,) = cache.iterdir()
+    damaged = bytearray(entry.read_bytes())
+    damaged[len(damaged) // 2] ^= 0xFF
+    entry.write_bytes(damaged)
+    threads = dr.thread_count()
+    set_thread_count(1)
+    try:
+        assert_same(afresh(), cold)
+    finally:
+        set_thread_count(threads)
+    assert len(traces) == 2
+
+    (cache.parent / "floor.xml").write_text(f'<scene version="3.0.0">{ground(0.1)}</scene>')
+    assert render(SKY, "own.xml").image.mean() < 0.5 * cold.mean()
+
+
+def test_an_entry_is_never_unpickled(cache, traces):
+    class Marker:
+        def __reduce__(self):
+            return os.mkdir, ("unpickled",)
+
+    (cache.parent / "own.xml").write_text(scene_xml(ground()))
+    afresh()
+    (entry,) = cache.iterdir()
+    np.savez(entry, names=np.array([Marker()], object))
+    afresh()
+    assert len(traces) == 2
+    assert not (cache.parent / "unpickled").exists()
+
+
+def test_an_unwritable_folder_only_costs_time(cache, caplog):
+    (cache.parent / "own.xml").write_text(scene_xml(ground()))
+    cache.write_text("a file, where the folder should be")
+    assert afresh().mean() > 0
+    assert "IBLRENDER_CACHE_DIR" in caplog.text
+
+
+def test_two_processes_may_trace_at_once(cache):
+    save("sky.exr", SKY)
+    command = [*COMMAND, "render", "sky.exr", "--scene", "own.xml", "--out"]
+    children = [subprocess.Popen([*command, f"{n}.exr"]) for n in range(2)]
+    assert [child.wait() for child in children] == [0, 0]
+    assert len(list(cache.iterdir())) == 1
+    assert_same(read_image("0.exr"), read_image("1.exr"))
+    assert_same(read_image("0.exr"), afresh())
+
+
+def test_the_order_of_skies_does_not_matter(engine):
+    first = render(cloudy(0), "stage", **engine).image
+    for other in cloudy(1, 64, elevation_deg=10), cloudy(2, flux=0):
+        render(other, "stage", **engine)
+    assert_same(render(cloudy(0), "stage", **engine).image, first)

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from support import cloudy, overcast, real_skies
+
+from iblrender import InputError, Sky, compare, render
+from iblrender.rendered import image_error
+from iblrender.sky.degrade import clip
+from iblrender.sky.projections import PROJECTIONS
+from iblrender.sky.resample import resample
+
+torch = pytest.importorskip("torch", reason="needs the torch extra")
+from iblrender.torch import LightingLoss  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def loss(jit):
+    return LightingLoss()
+
+
+def batch(*skies):
+    return torch.tensor(np.stack([sky.radiance for sky in skies])).permute(0, 3, 1, 2)
+
+
+def test_equal_skies_cost_nothing(loss):
+    skies = batch(cloudy(0), cloudy(1))
+    assert loss(skies, skies.clone()) == 0
+    assert loss(skies.flip(0), skies) > 0
+    assert not loss.state_dict()
+
+
+def test_exposure_costs_its_square_in_ev_and_no_shadow(loss):
+    terms = loss.terms(4 * batch(cloudy()), batch(cloudy()))
+    assert terms["illumination"].item() == pytest.approx(4, rel=0.01)
+    assert terms["shadow"].item() < 1e-4
+
+
+@pytest.mark.parametrize(("projection", "shape"), [("latlong", (4, 8)), ("skyangular", (4, 4))])
+def test_gradcheck(jit, projection, shape):
+    generator = torch.Generator().manual_seed(0)
+    skies = [
+        torch.rand(1, 3, *shape, dtype=torch.float64, generator=generator).requires_grad_()
+        for _ in range(2)
+    ]
+    assert torch.autograd.gradcheck(LightingLoss(projection), skies, fast_mode=True)
+
+
+def test_its_images_are_those_of_render(loss, data):
+    for row, sky in real_skies(data):
+        for scene, image in loss.images(batch(sky)).items():
+            seen, rendered = image[0].permute(1, 2, 0).numpy(), render(sky, scene).image
+            assert seen.mean() == pytest.approx(rendered.mean(), rel=0.02), row["file"]
+            bound = 0.005 if row["kind"] == "overcast" else 0.1
+            assert image_error(seen, rendered) < bound, row["file"]
+
+
+@pytest.mark.parametrize("projection", PROJECTIONS)
+def test_every_projection_gives_the_same_picture_and_ignores_what_is_not_sky(loss, projection):
+    sky = cloudy(flux=0)
+    converted = resample(sky, projection, 68)
+    tensor = batch(converted)
+    tensor[:, :, torch.tensor(~converted.grid.scored)] = torch.nan
+    own = LightingLoss(projection)
+    pictures = own.images(tensor.requires_grad_())["sphere"]
+    assert image_error(pictures.detach().numpy(), loss.images(batch(sky))["sphere"].numpy()) < 0.005
+    own(tensor, 2 * tensor.detach()).backward()
+    assert tensor.grad.isfinite().all()
+
+
+@pytest.mark.parametrize("level", [-1.0, 0.0, 1e-5, 1e6])
+@pytest.mark.parametrize("target", [0.0, 1.0, 1e6])
+@pytest.mark.parametrize("half", [None, torch.bfloat16, torch.float16])
+def test_gradients_stay_finite(loss, level, target, half):
+    level = min(level, 6e4) if half == torch.float16 else level
+    prediction = torch.full((1, 3, 16, 32), level, dtype=half, requires_grad=True)
+    with torch.autocast("cpu", half or torch.bfloat16, enabled=half is not None):
+        value = loss(prediction, target * batch(overcast(16)))
+    value.backward()
+    assert value.dtype == torch.float32
+    assert value.isfinite()
+    assert prediction.grad.isfinite().all()
+
+
+def test_the_gradient_asks_for_the_lost_sun(loss):
+    sky = cloudy()
+    clipped = batch(clip(sky, 4)).requires_grad_()
+    with torch.inference_mode():
+        LightingLoss()(batch(sky), batch(sky))
+    loss(clipped, batch(sky)).backward()
+    pull = -clipped.grad[0, 1]
+    assert pull.flatten()[sky.radiance[..., 1].argmax()] > 0.7 * pull.max()
+
+
+def test_descent_recovers_a_clipped_real_sun(loss, data):
+    skies = [sky for _, sky in real_skies(data, "sunny")]
+    skies = [resample(sky, "latlong", 128) for sky in skies]
+    target = batch(*skies)
+    logs = batch(*(clip(sky, 16) for sky in skies)).clamp(min=1e-6).log().requires_grad_()
+    optimiser = torch.optim.Adam([logs], lr=0.1, eps=1e-12)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 300)
+    for _ in range(300):
+        optimiser.zero_grad()
+        loss(logs.exp(), target).backward()
+        optimiser.step()
+        schedule.step()
+    for sky, result in zip(skies, logs.exp(), strict=True):
+        scores = compare(sky, Sky.from_tensor(result), scenes=["sphere", "shadow"])
+        assert abs(scores["sphere.illumination_ev"]) < 0.05
+        assert abs(scores["shadow.depth_ev"]) < 0.25
+
+
+def test_wrong_shapes_are_refused(loss):
+    with pytest.raises(InputError, match=r"\(B, 3, H, W\)"):
+        loss(torch.ones(1, 8, 16, 3), torch.ones(1, 8, 16, 3))
+    with pytest.raises(InputError, match=r"\(3, H, W\)"):
+        Sky.from_tensor(torch.ones(2, 3, 8, 16))
+    assert Sky.from_tensor(
+        torch.ones(1, 3, 8, 16, dtype=torch.bfloat16)
+    ).illumination == pytest.approx(2 * np.pi)

@@ -1,0 +1,224 @@
+"""Whole runs, through `evaluate` and `compare`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import cli, cloudy, save
+
+from iblrender import InputError, compare, evaluate, open_run, read_sky
+from iblrender.images import read_image, write_image
+from iblrender.runs import jobs
+from iblrender.sky import degrade
+from iblrender.sky.resample import resample
+
+METHODS = {"clipped": "clipped", "bright": "bright"}
+QUICK = {"out": "run", "scenes": ["sphere", "shadow"]}
+
+
+@pytest.fixture(autouse=True)
+def _no_picture(request, monkeypatch):
+    """It takes longer to draw than these runs take to score."""
+    if "picture" not in request.node.name:
+        monkeypatch.setattr("iblrender.evaluation._write_picture", lambda run: None)
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """The name of each candidate that is scored from here on, but for those rendered to be shown."""
+    names, judge = [], jobs._Reference.judge
+
+    def counting(self, candidate):
+        names.extend([] if self.pictured else [Path(candidate.name).as_posix()])
+        return judge(self, candidate)
+
+    monkeypatch.setattr(jobs._Reference, "judge", counting)
+    return names
+
+
+def test_the_run_folder_and_its_picture(sets):
+    done = cli("compare", "truth", "clipped", "ours=bright")
+    assert done.exit_code == 0
+    (folder,) = Path("outputs").iterdir()
+    assert {file.name for file in folder.iterdir()} == {
+        *("scores.csv", "summary.json", "summary.csv", "tables.md", "tables.tex"),
+        *("comparison.png", "report.html", "run.sqlite", "cases"),
+    }
+    table = pd.read_csv(folder / "scores.csv", dtype={"sky": str}).set_index(["method", "sky"])
+    alone = compare(read_sky("truth/2.exr"), read_sky("clipped/2.exr"))
+    assert list(table.columns) == list(alone)
+    np.testing.assert_allclose(
+        table.loc["clipped", "2"], list(alone.values()), rtol=1e-5, atol=1e-7
+    )
+
+    summary = json.loads((folder / "summary.json").read_text())
+    assert (summary["protocol"], summary["format_version"]) == ("iblrender-1/relight/128", 1)
+    assert [(m, e["rank"], e["missed_shadows"]) for m, e in summary["methods"].items()] == [
+        ("ours", 1, 0),
+        ("clipped", 2, 4),
+    ]
+    assert summary["methods"]["ours"]["metrics"]["shadow.direction_deg"]["count"] == 4
+    assert "ours lights the scenes most like the reference" in done.stdout
+    assert "ratios of means" in done.stdout
+    pd.testing.assert_frame_equal(
+        open_run(folder).scores.set_index(["method", "sky"]), table, check_index_type=False
+    )
+
+
+def test_only_what_changed_is_scored_again(sets, scored):
+    evaluate("truth", {"clipped": "clipped"}, **QUICK)
+    scored.clear()
+    first = evaluate("truth", METHODS, **QUICK).scores
+    assert sorted(scored) == [f"bright/{n}.exr" for n in range(5)]
+
+    scored.clear()
+    Path("bright/0.exr").touch()
+    pd.testing.assert_frame_equal(evaluate("truth", METHODS, **QUICK).scores, first)
+    assert scored == []
+
+    shutil.copy2("truth/1.exr", "bright/1.exr")
+    Path("bright/2.exr").unlink()
+    run = evaluate("truth", METHODS, **QUICK)
+    assert scored == ["bright/1.exr"]
+    assert run.row("bright", "1").value("sphere.nrmse") == pytest.approx(0, abs=1e-6)
+    assert (len(run.scores), run.summary["common_skies"]) == (9, 4)
+    assert [(p["kind"], p["method"], p["sky"]) for p in run.problems] == [
+        ("unmatched", "bright", "2")
+    ]
+
+    scored.clear()
+    evaluate("truth", METHODS, **QUICK, seed=1)
+    assert len(scored) == 9
+
+
+def test_bad_skies_are_recorded_and_the_run_goes_on(sets):
+    Path("bright/1.exr").write_bytes(Path("bright/1.exr").read_bytes()[:900])
+    write_image("bright/2.exr", np.zeros((8, 16, 3)))
+    write_image("truth/3.exr", np.full((8, 16, 3), np.nan))
+    done = cli(
+        "compare", "truth", "bright", "clipped", "--out", "run", "--scene", "shadow", "--json"
+    )
+    assert done.exit_code == 2
+    summary = json.loads(done.stdout)
+    assert {m: e["failed"] for m, e in summary["methods"].items()} == {"bright": 3, "clipped": 1}
+    assert summary["common_skies"] == 2
+    for name, cause in ("1.exr", "truncated"), ("2.exr", "all black"), ("3.exr", "NaN"):
+        assert sum(name in line and cause in line for line in done.stderr.splitlines()) == 1
+    assert "bright,1,,,,," in Path("run/scores.csv").read_text()
+
+
+@pytest.mark.parametrize("content", [None, b"", b"#?RADIANCE\n"])
+def test_one_bad_file_gives_one_line(sets, content):
+    if content is not None:
+        Path("bad.hdr").write_bytes(content)
+    done = cli("compare", "truth/1.exr", "bad.hdr")
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert done.stderr.startswith("bad.hdr: ")
+    assert done.stderr.count("\n") == 1
+
+
+def test_a_folder_that_is_not_a_run_is_left_alone(sets):
+    before = sorted(Path("bright").iterdir())
+    with pytest.raises(InputError, match="is not a run"):
+        evaluate("truth", METHODS, out="bright")
+    assert sorted(Path("bright").iterdir()) == before
+
+
+def test_a_mistyped_command_loses_nothing(sets):
+    evaluate("truth", METHODS, **QUICK)
+    before = Path("run/scores.csv").read_bytes()
+    mistakes = [{"rank_by": "shadow.rmse"}, {"rank_by": "nrmse"}, {"exposure": {"nobody": 1}}]
+    for mistake in [
+        *mistakes,
+        {"projection": "fisheye"},
+        {"resolution": 1},
+        {"resolution": 512, "engine": "relight"},
+    ]:
+        with pytest.raises(InputError):
+            evaluate("truth", METHODS, **QUICK, **mistake)
+    with pytest.raises(InputError, match="nothing to compare"):
+        evaluate("truth", **QUICK)
+    assert Path("run/scores.csv").read_bytes() == before
+    assert len(open_run("run").rows) == 10
+
+
+def test_options_undo_a_data_sets_conventions(here, jit):
+    sky = cloudy()
+    save("truth.exr", sky)
+    spoiled = degrade.expose(degrade.rotate(degrade.mirror(sky), 90), 2)
+    np.save("theirs.npy", resample(spoiled, "skyangular", 128).radiance)
+    command = ["compare", "truth.exr", "m=theirs.npy", "--out", "run", "--scene", "sphere"]
+    assert "--projection" in cli(*command).stderr
+    advice = cli(*command, "--projection", "skyangular").stdout
+    options = [
+        w
+        for line in advice.splitlines()
+        if "take this out" in line
+        for w in line.split("out: ")[1].split()
+    ]
+    assert cli(*command, "--projection", "m=skyangular", *options).exit_code == 0
+    run = open_run("run")
+    assert run.rows[0].value("sphere.nrmse") < 0.01
+    assert run.summary["protocol"] == "iblrender-1/relight/128/m-2EV"
+
+
+def test_matching_is_off_by_default_and_part_of_the_protocol(here, jit):
+    save("truth.exr", cloudy())
+    save("model.exr", degrade.expose(resample(cloudy(), "skylatlong", 16), -3))
+    plain = evaluate("truth.exr", "model.exr", **QUICK).rows[0]
+    run = evaluate("truth.exr", "model.exr", **QUICK, match_exposure=True, match_resolution=True)
+    assert plain.value("sphere.illumination_ev") == pytest.approx(-3, abs=0.05)
+    assert plain.value("shadow.softness_deg") > 3
+    assert run.rows[0].value("sphere.illumination_ev") == pytest.approx(0, abs=0.02)
+    assert run.rows[0].value("shadow.softness_deg") == pytest.approx(0, abs=0.01)
+    assert run.summary["protocol"].endswith("/match-resolution/match-exposure")
+
+
+def test_a_manifests_columns_become_groups(sets):
+    rows = [f"truth/{n}.exr,bright/{n}.exr,{n // 3}" for n in range(5)]
+    Path("pairs.csv").write_text("\n".join(["reference,candidate,day", *rows]))
+    summary = evaluate("pairs.csv", **QUICK).summary
+    splits = summary["methods"]["candidate"]["splits"]
+    assert summary["resampled_by"] == "day"
+    assert {label: part["count"] for label, part in splits["day"].items()} == {"0": 3, "1": 2}
+    assert {label: part["count"] for label, part in splits["sun"].items()} == {
+        "hidden": 1,
+        "visible": 4,
+    }
+
+
+def test_unpaired(sets):
+    for number in range(5):
+        Path(f"bright/{number}.exr").rename(f"bright/fake_seed{9 - number}.exr")
+    done = cli("compare", "truth", "bright", "clipped", "--unpaired", "--out", "run")
+    assert "Wasserstein" in done.stdout
+    methods = open_run("run").summary["methods"]
+    bright = methods["bright"]["metrics"]
+    assert bright["sky.illumination"]["ratio_of_means"] == pytest.approx(2**0.125, rel=1e-5)
+    assert bright["sky.ev"]["wasserstein"] == pytest.approx(0.125, abs=1e-4)
+    assert bright["shadow.depth_ev"]["wasserstein"] == pytest.approx(0, abs=1e-3)
+    assert [methods[m]["with_shadow"] for m in ("reference", "bright", "clipped")] == [4, 4, 0]
+    matched = evaluate("truth", "bright", out="run", unpaired=True, match_exposure=True)
+    ratio = matched.summary["methods"]["bright"]["metrics"]["sky.illumination"]["ratio_of_means"]
+    assert ratio == pytest.approx(1, rel=1e-5)
+
+
+def test_renders_are_kept_on_request(sets):
+    evaluate("truth", {"..": "bright"}, **QUICK)
+    assert not Path("run/renders").exists()
+    evaluate("truth", {"..": "bright"}, **QUICK, keep_renders=True)
+    a, b = (
+        read_image(f"run/renders/%2E%2E/4/sphere-{side}.exr") for side in ("reference", "candidate")
+    )
+    assert b.mean() / a.mean() == pytest.approx(2**0.125, rel=1e-4)
+
+
+def test_verify_holds_relight_to_path(sets):
+    done = cli("compare", "truth", "bright", "--scene", "shadow", "--verify", 1, "--out", "run")
+    largest = open_run("run").summary["verification"]["largest"]
+    assert largest["image_error"] > 0
+    assert largest["beyond_noise"] < 0.01
+    assert "Verified on 1 sky" in done.stdout

@@ -1,0 +1,65 @@
+"""Aggregates, on rows made up for the purpose."""
+
+import numpy as np
+import pytest
+
+from iblrender.metrics import Metric
+from iblrender.runs.run import Row
+from iblrender.runs.statistics import mean_intervals
+from iblrender.runs.summary import summarise
+
+
+def summary_of(name="x.error_ev", facts=None, **methods):
+    metric = Metric(name, "", "EV", "sky", None, formula="", tolerance=0, sides=("", ""))
+    rows = []
+    for method, values in methods.items():
+        for sky, value in enumerate(values):
+            known = {"sun_elevation_deg": None} | (facts[sky] if facts else {})
+            record = {
+                "values": {name: value},
+                "reasons": {},
+                "standard_errors": {},
+                "facts": known,
+                "findings": [],
+            }
+            rows.append(Row(method, str(sky), {}, "", (), None, record))
+    return summarise(rows, list(methods), [metric], name)
+
+
+def test_too_bright_and_too_dark_never_cancel():
+    summary = summary_of(wild=[1, -1] * 5, steady=[0.2] * 10)
+    wild = summary["methods"]["wild"]["metrics"]["x.error_ev"]
+    assert (wild["mean"], wild["mean_size"]) == (0, 1)
+    assert summary["best"] == {"x.error_ev": ["steady"]}
+
+
+def test_methods_are_tied_where_the_paired_interval_spans_zero():
+    rng = np.random.default_rng(0)
+    hard = rng.uniform(1, 9, 40)
+    ranks = summary_of(
+        a=hard, b=hard + rng.normal(0, 0.5, 40), c=hard + 0.2 + rng.normal(0, 0.05, 40)
+    )
+    assert {m: e["rank"] for m, e in ranks["methods"].items()} == {"a": 1, "b": 1, "c": 3}
+
+
+def test_leaving_a_value_undefined_never_wins():
+    summary = summary_of(lost=[0.0, None, None], honest=[1.0, 1.0, 1.0])
+    assert list(summary["methods"]) == ["honest", "lost"]
+
+
+def test_the_papers_column_is_a_ratio_of_means():
+    facts = [{"illumination": [1, 2]}, {"illumination": [9, 3]}]
+    summary = summary_of("sky.illumination_ratio", facts, m=[2, 1 / 3])
+    assert summary["methods"]["m"]["metrics"]["sky.illumination_ratio"]["ratio_of_means"] == 0.5
+
+
+def test_intervals_cover_the_truth_when_frames_of_a_day_are_alike():
+    rng = np.random.default_rng(0)
+    values = np.repeat(rng.normal(size=(12, 400)), 10, axis=0) + 0.1 * rng.normal(size=(120, 400))
+
+    def coverage(groups):
+        low, high = mean_intervals(values, list(map(str, groups))).T
+        return np.mean((low < 0) & (high > 0))
+
+    assert coverage(np.arange(120) // 10) == pytest.approx(0.95, abs=0.03)
+    assert coverage(np.arange(120)) < 0.6
