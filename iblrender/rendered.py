@@ -1,11 +1,13 @@
 """What an engine hands to the metrics: a picture, and the readings taken beside it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from iblrender.arrays import BoolArray, FloatArray, IntArray
-from iblrender.color import luminance
+from iblrender.color import LUMINANCE_WEIGHTS, luminance
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,24 @@ class GlassReading:
     focus_gain: float
 
 
+class Later:
+    """A reading that is taken on first use, as it costs more than the picture.
+
+    Until then it keeps its sky in memory.
+    """
+
+    def __init__(self, read: Callable[[], Any]) -> None:
+        self._read: Callable[[], Any] | None = read
+
+    def get(self) -> Any:
+        if read := self._read:
+            self._reading, self._read = read(), None
+        return self._reading
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_reading": self.get(), "_read": None}
+
+
 @dataclass(frozen=True, eq=False)
 class Render:
     """One scene under one sky."""
@@ -62,8 +82,7 @@ class Render:
     ground_irradiance: FloatArray
     """Exact RGB irradiance of open, level ground under this sky."""
     layout: Layout | None = None
-    shadow: ShadowReading | None = None
-    glass: GlassReading | None = None
+    probes: Later | None = None
     half_difference: FloatArray | None = None
     """Path engine: half the difference of two independent halves. It has the image's noise."""
     redrawn: tuple["Render", ...] = ()
@@ -71,6 +90,14 @@ class Render:
     untrusted: str | None = None
     """Why the picture cannot be scored, if so."""
     notes: tuple[str, ...] = ()
+
+    @property
+    def shadow(self) -> ShadowReading | None:
+        return self.probes.get() if self.probes and self.scene == "shadow" else None
+
+    @property
+    def glass(self) -> GlassReading | None:
+        return self.probes.get() if self.probes and self.scene == "glass" else None
 
     @property
     def noise(self) -> float:
@@ -87,11 +114,10 @@ class Render:
     def matte_of(self, image: FloatArray) -> FloatArray:
         if self.layout is None:
             raise ValueError("only the scored built-in scenes have a matte")
-        unshadowed = luminance(self.layout.albedo * self.ground_irradiance) / np.pi
-        matte = np.full(unshadowed.shape, np.nan)
-        ground = self.layout.on_ground
-        matte[ground] = 1 - luminance(image)[ground] / unshadowed[ground]
-        return matte
+        unshadowed = self.layout.albedo @ (LUMINANCE_WEIGHTS * self.ground_irradiance / np.pi)
+        lit = np.full(unshadowed.shape, np.nan)
+        np.divide(luminance(image), unshadowed, out=lit, where=self.layout.on_ground)
+        return 1 - lit
 
 
 def image_error(image: FloatArray, converged: FloatArray) -> float:

@@ -93,7 +93,8 @@ def scene_xml(shapes, *, side=32, origin="0, 8, 0", sensor=None):
         f'<lookat origin="{origin}" target="0, 0, 0" up="0, 0, -1"/></transform>'
     )
     film = f'<integer name="width" value="{side}"/><integer name="height" value="{side}"/>'
-    return f'<scene version="3.0.0">{sensor}<film type="hdrfilm">{film}</film></sensor>{shapes}</scene>'
+    sensor += f'<film type="hdrfilm">{film}</film></sensor>'
+    return f'<scene version="3.0.0">{sensor}{shapes}</scene>'
 
 
 def diffuse(albedo):
@@ -107,8 +108,8 @@ def ball(material, centre="0, 1, 0", radius=1):
     )
 
 
-def ground(albedo=0.5):
+def ground(albedo=0.5, reach=500):
     return (
-        '<shape type="rectangle"><transform name="to_world"><scale value="500"/>'
+        f'<shape type="rectangle"><transform name="to_world"><scale value="{reach}"/>'
         f'<rotate x="1" angle="-90"/></transform>{diffuse(albedo)}</shape>'
     )

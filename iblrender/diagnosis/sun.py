@@ -80,9 +80,11 @@ def sun_faults(
         f"it casts the shadow of a {seen.softness_deg:.1f}° disc, "
         f"the reference of {truth.softness_deg:.1f}°"
     )
-    if _wider(seen, truth, texel) and not _aureole_shows(flux, expected, truth):
+    # Lamps of several colours trade weight when the channels change.
+    ratio = 2 if undone.colour_changed else 1.25
+    if _wider(seen, truth, texel, ratio) and not _aureole_shows(flux, expected, truth):
         findings.append(Finding("wide sun", f"sun too wide: {sizes}"))
-    elif _wider(truth, seen, reference_texel) and not _aureole_shows(expected, flux, seen):
+    elif _wider(truth, seen, reference_texel, ratio) and not _aureole_shows(expected, flux, seen):
         findings.append(Finding("narrow sun", f"sun too sharp: {sizes}"))
     shift_deg = float(angle_between_deg(truth.light_direction, seen.light_direction))
     # A wide light's centre is less sure, and the horizon may cut it.
@@ -119,12 +121,14 @@ def _fits_a_clip(reference: Sky, seen: Sky, gain: float) -> bool:
     ]
     misfit = min(np.abs(guess - actual).sum() for guess in capped)
     scaled_misfit = np.abs(original * (actual.sum() / original.sum()) - actual).sum()
-    return bool(misfit < _CLIP_FIT * (original - actual).sum() and misfit <= scaled_misfit)
+    # Any faint light explains nearly all of a sun's loss, so what is left of it must fit too.
+    allowed = _CLIP_FIT * min((original - actual).sum(), 2 * actual.sum())
+    return bool(misfit < allowed and misfit <= scaled_misfit)
 
 
-def _wider(shadow: ShadowReading, other: ShadowReading, texel_deg: float) -> bool:
+def _wider(shadow: ShadowReading, other: ShadowReading, texel_deg: float, ratio: float) -> bool:
     explained = math.hypot(other.softness_deg, _GRID_SOFTNESS * texel_deg)
-    return shadow.softness_deg > max(explained, 1.25 * other.softness_deg) + _LEAST_WIDENING_DEG
+    return shadow.softness_deg > max(explained, ratio * other.softness_deg) + _LEAST_WIDENING_DEG
 
 
 def _aureole_shows(flux: float, other_flux: float, other: ShadowReading) -> bool:

@@ -22,6 +22,7 @@ _LEAST_GAMMA = 1.3
 _GAMMA_FIT = 0.9
 _LEAST_CAST_EV = 0.07
 _LEAST_EXPOSURE_EV = 0.07
+_SAME_SKY_EV = 0.1  # the most that the ratio of two versions of one sky scatters
 _FEWEST_BLOCKS = 64
 
 
@@ -60,7 +61,14 @@ def whole_sky_faults(reference: Sky, candidate: Sky) -> tuple[list[Finding], Und
     exposure_ev = float(np.median(np.log2(luminance(2**b) / luminance(2**a))))
     # Under a cast, only what all three channels share is exposure.
     shared_ev = max(gains_ev.min(), -gains_ev.max())
-    if shared_ev > max(_LEAST_EXPOSURE_EV, scatter_ev):
+    is_off = shared_ev > max(_LEAST_EXPOSURE_EV, scatter_ev)
+    light_ev = np.log2(candidate.illumination / reference.illumination)
+    if is_off and scatter_ev > _SAME_SKY_EV and light_ev / exposure_ev < 0.5:
+        # Another sky, whose light as a whole does not follow its level: that is weather.
+        side = "bright" if exposure_ev > 0 else "dark"
+        text = f"sky too {side}: away from the sun it is ×{2**exposure_ev:.3g}"
+        return [*findings, Finding("sky level", text)], Undone(1.0, bool(cast or swapped))
+    if is_off:
         findings.append(
             Finding(
                 "exposure",

@@ -17,7 +17,8 @@ _SKY_BIN_AT_128_PIXELS = np.radians(1.0)  # a quarter of a pixel in the glass ba
 _GRID_OFFSET = 0.381966  # keeps planes at round coordinates off the borders between bins
 _AXIS_BITS = 20
 _SIDE_AXIS = (0.48, 0.8, 0.36)  # tells the two faces of a thin wall apart
-_SKY_KIND = 2
+_SKY_KIND, _WIDE_KIND = 2, 4
+WIDENING = 5  # from a fine bin to a wide one
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,10 @@ def choose_bin_sizes(scene: Jit) -> BinSizes:
     )
 
 
-def surface_key(point: Jit, normal: Jit, size: float) -> tuple[Jit, Jit]:
+def surface_key(point: Jit, normal: Jit, size: float, wide: bool = False) -> tuple[Jit, Jit]:
     """The cube that a point lies in, and whether it is within the grid's reach."""
     side = dr.select(dr.dot(normal, mi.Vector3f(_SIDE_AXIS)) > 0, mi.UInt64(1), mi.UInt64(0))
-    return _pack(point / size, side)
+    return _pack(point / (size * WIDENING**wide), side + _WIDE_KIND * wide)
 
 
 def sky_key(direction: Jit, size: float) -> tuple[Jit, Jit]:
@@ -53,17 +54,28 @@ def sky_key(direction: Jit, size: float) -> tuple[Jit, Jit]:
 
 
 def camera_key(landing: Landing, sizes: BinSizes) -> tuple[Jit, Jit]:
-    """The bin that a camera path sees, and what its irradiance or radiance adds to the pixel."""
+    """The bin that a camera path sees, and what a unit of `Deposit` there adds to the pixel."""
     normal, albedo = landing.lambertian()
     on_surface, in_reach = surface_key(landing.hit.p, normal, sizes.surface)
+    area = _surface_area(landing.hit.p, mi.Vector3f(landing.hit.n), sizes.surface)
     in_sky, above = sky_key(landing.sky_direction, sizes.sky)
     glints = dr.select(above & (landing.events > 0), mi.Color3f(1), 0)
-    response = dr.select(landing.escaped, glints, dr.select(in_reach, albedo / dr.pi, 0))
+    response = dr.select(landing.escaped, glints, dr.select(in_reach, albedo / (dr.pi * area), 0))
     return dr.select(landing.escaped, in_sky, on_surface), landing.weight * response
 
 
-def surface_area(point: Jit, normal: Jit, size: float) -> Jit:
-    """Area of the tangent plane inside the cube of a point."""
+def wide_camera_key(landing: Landing, sizes: BinSizes, across: Jit, down: Jit) -> tuple[Jit, Jit]:
+    """As `camera_key`, on surfaces alone. Uniform numbers move the look-up, which hides the grid."""
+    hit, size = landing.hit, sizes.surface * WIDENING
+    normal, albedo = landing.lambertian()
+    point = hit.p + mi.Frame3f(hit.n).to_world(mi.Vector3f(across - 0.5, down - 0.5, 0)) * size
+    key, in_reach = surface_key(point, normal, sizes.surface, wide=True)
+    response = landing.weight * albedo / (dr.pi * _surface_area(point, mi.Vector3f(hit.n), size))
+    return key, dr.select(in_reach & ~landing.escaped, response, 0)
+
+
+def _surface_area(point: Jit, normal: Jit, size: float) -> Jit:
+    """Area of the tangent plane inside the cube of a point, over that of the cube's face."""
     place = point / size + _GRID_OFFSET
     from_centre = mi.Float64(dr.dot(place - dr.floor(place) - 0.5, normal))
     tilt = dr.abs(normal)
@@ -79,7 +91,7 @@ def surface_area(point: Jit, normal: Jit, size: float) -> Jit:
 
     half = mi.Float64(steep) / 2
     inside = share_below(from_centre + half) - share_below(from_centre - half)
-    return dr.maximum(mi.Float(inside), 1e-3) * size**2 / steep
+    return dr.maximum(mi.Float(inside), 1e-3) / steep
 
 
 class KeyTable:
@@ -87,6 +99,7 @@ class KeyTable:
 
     def __init__(self, keys: IntArray) -> None:
         # Padded to a power of two, so that tables of like size share a kernel.
+        self.count = len(keys) + 1  # one more, for the place of a key beyond the last
         self.size = 1 << max(len(keys), 1023).bit_length()
         padded = np.full(self.size, np.iinfo(np.uint64).max, np.uint64)
         padded[: len(keys)] = keys

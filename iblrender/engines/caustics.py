@@ -3,18 +3,20 @@
 A camera path almost never finds a half-degree sun through glass. A ray from the sun always does.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from iblrender.arrays import FloatArray
-from iblrender.engines.bins import BinSizes, sky_key, surface_area, surface_key
+from iblrender.engines.bins import BinSizes, sky_key, surface_key
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (
     Landing,
     follow,
     lattice,
+    opaque_uint,
     scramble,
     specular_shapes,
     to_floats,
@@ -23,18 +25,21 @@ from iblrender.engines.rays import (
 from iblrender.sky.light import Beams
 
 # Each shape's rays come in equal blocks of one branch class. In glass the refracted class carries
-# nine tenths of the light, but the others spread theirs far more thinly.
-_GLASS_BLOCKS = (0, 1, 2, 2)
-_MIRROR_BLOCKS = (0, 0, 0, 0)
-BLOCKS_PER_SHAPE = 4
+# five sixths of the light, but the others spread theirs far more thinly.
+_GLASS_BLOCKS = (0, 1, 2, 2, 2, 2)
+_BLOCKS_PER_SHAPE = len(_GLASS_BLOCKS)
+_MIRROR_BLOCKS = (0,) * _BLOCKS_PER_SHAPE
+_FEWEST_BLOCK_BITS = 8
 
 
 @dataclass(frozen=True)
 class Deposit:
-    """Irradiance (on a surface) or radiance (in the sky) to add to bins."""
+    """Flux to add to bins, over the square of their size."""
 
     key: Jit
     value: Jit
+    wide_key: Jit = None
+    """Of the wide bin round the same place, on a surface."""
 
 
 class DeviceBeams:
@@ -59,7 +64,7 @@ class LightTracer:
         blocks = [
             (classes[i], classes[:i].count(classes[i]), classes.count(classes[i]), number)
             for number, classes in enumerate(map(_block_classes, self.shapes))
-            for i in range(BLOCKS_PER_SHAPE)
+            for i in range(_BLOCKS_PER_SHAPE)
         ]
         self._blocks = to_uints(np.array(blocks))
         self._targets = dr.zeros(mi.ShapePtr, len(self.shapes))
@@ -72,10 +77,12 @@ class LightTracer:
         return Deposit(sky_key(direction, self.sizes.sky)[0], flux / self.sizes.sky**2)
 
     def caustics(
-        self, beams: DeviceBeams, block_bits: int, seed: Jit, bounces: int = 0
+        self, beams: DeviceBeams, photons: float, seed: Jit, bounces: int = 0
     ) -> Iterator[Deposit]:
-        """Where 2^block_bits rays per block land, and then where each further bounce does."""
-        lane = dr.arange(mi.UInt32, len(self.shapes) * BLOCKS_PER_SHAPE << block_bits)
+        """Where about so many rays land, and then where each further bounce does."""
+        blocks = len(self.shapes) * _BLOCKS_PER_SHAPE
+        bits = max(_FEWEST_BLOCK_BITS, round(math.log2(photons / blocks)))
+        lane, block_bits = dr.arange(mi.UInt32, blocks << bits), opaque_uint(bits)
         landing, flux = self._shoot(beams, lane, block_bits, seed)
         for bounce in range(bounces + 1):
             if bounce:
@@ -85,11 +92,11 @@ class LightTracer:
             yield self._deposit(landing.hit, flux)
 
     def _shoot(
-        self, beams: DeviceBeams, lane: Jit, block_bits: int, seed: Jit
+        self, beams: DeviceBeams, lane: Jit, block_bits: Jit, seed: Jit
     ) -> tuple[Landing, Jit]:
         branch, block, blocks, shape = dr.gather(mi.Vector4u, self._blocks, lane >> block_bits)
-        index = (block << block_bits) + (lane & (2**block_bits - 1))
-        stream = scramble(seed) + shape * BLOCKS_PER_SHAPE + branch
+        index = (block << block_bits) + (lane - (lane >> block_bits << block_bits))
+        stream = scramble(seed) + shape * _BLOCKS_PER_SHAPE + branch
         direction, flux = beams.at(mi.UInt32(lattice(index, 2, stream) * beams.count))
 
         # Start on a disc that faces the beam and covers the shape, from beyond every occluder.
@@ -122,8 +129,8 @@ class LightTracer:
     def _deposit(self, hit: Jit, flux: Jit) -> Deposit:
         normal = mi.Vector3f(dr.mulsign(hit.sh_frame.n, hit.wi.z))
         key, in_reach = surface_key(hit.p, normal, self.sizes.surface)
-        area = surface_area(hit.p, mi.Vector3f(hit.n), self.sizes.surface)
-        return Deposit(key, dr.select(in_reach & hit.is_valid(), flux / area, 0))
+        value = dr.select(in_reach & hit.is_valid(), flux / self.sizes.surface**2, 0)
+        return Deposit(key, value, surface_key(hit.p, normal, self.sizes.surface, wide=True)[0])
 
 
 def _block_classes(shape: Jit) -> tuple[int, ...]:

@@ -20,6 +20,8 @@ def blank_emitter() -> dict[str, object]:
 def set_sky(scene: Jit, dome: FloatArray) -> None:
     rows = corner_aligned(dome)
     parameters = mi.traverse(scene.environment())
+    # The scalar variant compares old and new values, which fails unless their shapes broadcast.
+    parameters["data"] = mi.TensorXf(np.full((1, 1, 1), np.nan, np.float32))
     # Mitsuba keeps a wrapped column on each side, and silently takes an array without them.
     parameters["data"] = mi.TensorXf(np.concatenate([rows[:, -1:], rows, rows[:, :1]], axis=1))
     parameters.update()

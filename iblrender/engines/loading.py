@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from iblrender.catalogue import SceneFile
@@ -28,7 +29,6 @@ class Description:
     sensor: str
     digest: str
     """Of every file that the scene reads."""
-    files: tuple[Path, ...]
 
     @property
     def pixels(self) -> int:
@@ -36,6 +36,11 @@ class Description:
 
 
 def describe(scene: SceneFile, resolution: int | None) -> Description:
+    """A user's files are read each time, since they may have been edited."""
+    return (_describe_once if scene.built_in else _describe)(scene, resolution)
+
+
+def _describe(scene: SceneFile, resolution: int | None) -> Description:
     with _opening(scene):
         state = _parse(scene)
         files = [Path(str(file)) for file in state.files]
@@ -65,8 +70,10 @@ def describe(scene: SceneFile, resolution: int | None) -> Description:
         materials=frozenset(node.props.plugin_name() for node in _nodes(state, mi.ObjectType.BSDF)),
         sensor=sensors[0].props.plugin_name(),
         digest=digest.hexdigest(),
-        files=tuple(files),
     )
+
+
+_describe_once = cache(_describe)
 
 
 def load(

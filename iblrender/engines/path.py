@@ -8,7 +8,7 @@ import numpy as np
 from iblrender.arrays import FloatArray
 from iblrender.color import luminance
 from iblrender.engines.bins import KeyTable, camera_key, choose_bin_sizes
-from iblrender.engines.caustics import BLOCKS_PER_SHAPE, Deposit, DeviceBeams, LightTracer
+from iblrender.engines.caustics import Deposit, DeviceBeams, LightTracer
 from iblrender.engines.envmap import blank_emitter, set_sky
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import Jit, dr, mi
@@ -77,7 +77,7 @@ class PathEngine:
         return Traced(first + second, first - second, self._distrust(light))
 
     def _plan(self, spp: int) -> tuple[int, int]:
-        """Samples per pass, a power of four to fill the sampler's square, and an even number of passes."""
+        """Samples per pass, a power of four for the sampler, and an even number of passes."""
         most = max(4, min(spp // 2, _SAMPLES_PER_PASS // self.description.pixels))
         pass_spp = 4 ** ((most.bit_length() - 1) // 2)
         return pass_spp, 2 * math.ceil(spp / (2 * pass_spp))
@@ -85,20 +85,18 @@ class PathEngine:
     def _distrust(self, light: Light) -> str | None:
         if not self.has_specular or self.light_tracer:
             return None
-        illumination = np.sum(light.luminance * light.solid_angles)
-        if luminance(light.peak_flux).sum() < _SHARP_SHARE * illumination:
+        if luminance(light.peak_flux).sum() < _SHARP_SHARE * light.illumination:
             return None
         return f"the scalar variant cannot converge on a sharp sun through glass; {llvm_remedy()}"
 
     def _light_trace(self, tracer: LightTracer, light: Light, spp: int, seed: int) -> FloatArray:
         samples = spp * self.description.pixels
         photons = min(samples * _PHOTONS_PER_SAMPLE, _MOST_PHOTONS_PER_PASS)
-        block_bits = max(8, int(math.log2(photons / (BLOCKS_PER_SHAPE * len(tracer.shapes)))))
         beams, stream = DeviceBeams(light.beams(seed)), opaque_uint(seed)
         depth = self.description.max_depth
         # The shortest caustic path has four segments.
         bounces = _CAUSTIC_BOUNCES if depth < 0 else min(_CAUSTIC_BOUNCES, max(0, depth - 4))
-        deposits = [tracer.glints(beams), *tracer.caustics(beams, block_bits, stream, bounces)]
+        deposits = [tracer.glints(beams), *tracer.caustics(beams, photons, stream, bounces)]
         table, values = _sum_by_bin(deposits)
 
         lane = dr.arange(mi.UInt32, samples)
@@ -110,8 +108,10 @@ class PathEngine:
             landing = follow(self.scene, ray, lattice(index, 2, pixel_stream), opaque_uint(branch))
             key, response = camera_key(landing, tracer.sizes)
             place, found = table.find(key)
-            total = dr.zeros(mi.Float, image.size)
-            dr.scatter_add(total, response * dr.gather(mi.Color3f, values, place), pixel, found)
+            total = dr.zeros(mi.Float64, image.size)
+            dr.scatter_add(
+                total, mi.Vector3d(response * dr.gather(mi.Color3f, values, place)), pixel, found
+            )
             image += np.array(total).reshape(-1, 3) / spp
         return image.reshape(self.description.height, -1, 3)
 
@@ -124,5 +124,5 @@ def _sum_by_bin(deposits: list[Deposit]) -> tuple[KeyTable, Jit]:
     carries_light = values.any(axis=1)
     bins, place = np.unique(keys[carries_light], return_inverse=True)
     table = KeyTable(bins)
-    sums = [np.bincount(place, channel, table.size) for channel in values[carries_light].T]
+    sums = [np.bincount(place, channel, table.count) for channel in values[carries_light].T]
     return table, to_floats(np.stack(sums, axis=1))

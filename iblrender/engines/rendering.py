@@ -3,18 +3,20 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
+from iblrender.blas import one_blas_thread
 from iblrender.catalogue import SCORED_SCENES, SceneFile, find_scene
 from iblrender.engines.layout import find_layout
 from iblrender.engines.loading import Description, describe
 from iblrender.engines.path import PathEngine
 from iblrender.engines.probes import main_shadow, through_glass
-from iblrender.engines.relight.engine import RelightEngine, traced_arrays
+from iblrender.engines.relight.engine import RelightEngine
 from iblrender.engines.relight.limits import find_obstacle
+from iblrender.engines.relight.tracing import traced_scene
 from iblrender.engines.variants import choose_variant, using
 from iblrender.errors import InputError
-from iblrender.rendered import Render
+from iblrender.rendered import Later, Render
 from iblrender.settings import DEFAULT_SPP, Settings
 from iblrender.sky import Sky
 from iblrender.sky.light import light_of
@@ -46,8 +48,8 @@ def render_scene(sky: Sky, scene: SceneFile, settings: Settings) -> Render:
     if not isinstance(sky, Sky):
         raise InputError(f"{type(sky).__name__}: not a Sky. Use read_sky(path) or Sky(array).")
     variant = choose_variant(settings.variant)
-    light = light_of(sky)
-    with using(variant):
+    with using(variant), one_blas_thread():
+        light = light_of(sky)
         description = describe(scene, settings.resolution)
         engine, notes = _choose_engine(description, variant, settings.engine)
         scored = scene.built_in and scene.name in SCORED_SCENES
@@ -100,7 +102,7 @@ def warm_scenes(scenes: Iterable[SceneFile], settings: Settings) -> None:
         for scene in scenes:
             description = describe(scene, settings.resolution)
             if _choose_engine(description, variant, settings.engine)[0] == "relight":
-                traced_arrays(description)
+                traced_scene(description)
 
 
 def _choose_engine(
@@ -131,5 +133,5 @@ def _path_engine(description: Description, variant: str) -> PathEngine:
 
 def _with_probes(picture: Render, sky: Sky, draw: int) -> Render:
     if picture.scene == "shadow":
-        return replace(picture, shadow=main_shadow(sky, draw))
-    return replace(picture, glass=through_glass(sky, draw))
+        return replace(picture, probes=Later(partial(main_shadow, sky, draw)))
+    return replace(picture, probes=Later(partial(through_glass, sky, draw)))

@@ -19,6 +19,8 @@ def sky_radiance(directions: FloatArray, sun: FloatArray, turbidity: float) -> F
 def sun_flux(sun: FloatArray, turbidity: float) -> FloatArray:
     """Summed over the disc, limb darkening and all: texel centres would miss it."""
     radius = np.radians(SUN_DIAMETER_DEG / 2)
+    # Rounding at the limb moves the sum by 0.4% from one azimuth to another.
+    sun = np.array([0.0, sun[1], -np.hypot(sun[0], sun[2])])
     radiance = _radiance(spiral_in_cap(sun, radius, _SUN_SAMPLES), sun, turbidity, sky_scale=0.0)
     return np.asarray(radiance.mean(axis=0) * 2 * np.pi * (1 - np.cos(radius)))
 

@@ -17,8 +17,8 @@ CELLS = CELL_ROWS * CELL_COLUMNS
 
 PEAK_LEVEL = 8.0  # times the mean of the capped sky
 _CAPPING_ROUNDS = 6  # a sky that is all sun never settles; six rounds leave it under 1e-5
-# A cell's peaks with less than this share of the ground's light change no picture by 0.03%.
-_FAINT_SHARE = 0.004
+# A cell's peaks with less than this share of the ground's light gain nothing from rays of their own.
+_FAINT_SHARE = 0.008
 _BEAM_COUNT = 4096
 
 
@@ -38,6 +38,7 @@ class Light:
     dome: FloatArray
     """The whole sky above the horizon, (rows, columns, 3)."""
     luminance: FloatArray
+    illumination: float
     peak_places: IntArray
     """Sorted flat indices of the texels that hold peaks."""
     peak_part: FloatArray
@@ -61,6 +62,17 @@ class Light:
         return smooth
 
     def beams(self, seed: int) -> Beams:
+        """Those of the last seed are kept, for the next scene and the probes."""
+        if seed not in self._last_beams:
+            self._last_beams.clear()
+            self._last_beams[seed] = self._draw_beams(seed)
+        return self._last_beams[seed]
+
+    @cached_property
+    def _last_beams(self) -> dict[int, Beams]:
+        return {}
+
+    def _draw_beams(self, seed: int) -> Beams:
         if not len(self.peak_places):
             nothing = np.zeros((0, 3), np.float32)
             return Beams(nothing, nothing, np.zeros(0, np.intp))
@@ -81,7 +93,7 @@ def light_of(sky: Sky) -> Light:
     """Split a sky, once for as long as it lives."""
     if sky not in _lights:
         places, part = _find_peaks(sky.dome_luminance, float(luminance(sky.irradiance_rgb)))
-        _lights[sky] = Light(sky.dome, sky.dome_luminance, places, part)
+        _lights[sky] = Light(sky.dome, sky.dome_luminance, sky.illumination, places, part)
     return _lights[sky]
 
 

@@ -106,17 +106,23 @@ class Sky:
     @cached_property
     def dome_luminance(self) -> FloatArray:
         """The dome's luminance, shape (rows, cols)."""
+        if np.may_share_memory(self.dome, self.radiance):
+            return self._scored_luminance.reshape(self.dome.shape[:2])
         return _read_only(luminance(self.dome))
+
+    @cached_property
+    def _scored_luminance(self) -> FloatArray:
+        return _read_only(luminance(self.scored_texels))
 
     @cached_property
     def illumination(self) -> float:
         """Integrated Illumination: Σ solid angle × Y above the horizon, on the sky's own texels."""
-        return self.grid.integrate(luminance(self.scored_texels))
+        return self.grid.integrate(self._scored_luminance)
 
     @cached_property
     def ev(self) -> float:
         """log2(max Y − min Y) above the horizon. NaN for a constant sky."""
-        values = luminance(self.scored_texels)
+        values = self._scored_luminance
         lowest, highest = float(values.min()), float(values.max())
         return math.log2(highest - lowest) if highest - lowest > _CONSTANT * highest else math.nan
 
@@ -126,8 +132,8 @@ class Sky:
         rows, cols = self.dome.shape[:2]
         # Over a band of the sky, the cosine integrates to π times the growth of sin².
         per_row = np.pi * np.diff(np.sin(np.linspace(0.0, np.pi / 2, rows + 1)) ** 2)
-        row_sums = np.stack([self.dome[..., c].sum(axis=1, dtype=np.float64) for c in range(3)])
-        return _read_only(row_sums @ per_row / cols)
+        columns = (per_row / cols).astype(np.float32) @ self.dome.reshape(rows, -1)
+        return _read_only(columns.reshape(cols, 3).sum(axis=0, dtype=np.float64))
 
 
 def _read_only(array: FloatArray) -> FloatArray:

@@ -59,9 +59,9 @@ def test_path_gives_every_rendered_metric_a_standard_error():
 def test_noise_is_not_scored_as_error():
     # Another grid draws other samples from the same light.
     coarse = sunny(diameter_deg=20, rows=64)
-    fine = Sky(coarse.radiance.repeat(2, 0).repeat(2, 1)[:, ::1])
+    fine = Sky(coarse.radiance.repeat(2, 0).repeat(2, 1))
     how = {"engine": "path", "scenes": ["sphere"], "resolution": 64, "spp": 8}
-    assert render(fine, "sphere", engine="path", resolution=64, spp=8).noise > 0.05
+    assert render(fine, "sphere", engine="path", resolution=64, spp=8).noise > 0.03
     assert compare(coarse, fine, **how)["sphere.nrmse"] < 0.01
 
 

@@ -12,7 +12,10 @@ from iblrender.engines.variants import choose_variant, using
 from iblrender.rendered import image_error
 
 pytestmark = pytest.mark.usefixtures("jit")
-GLASS = '<bsdf type="dielectric"><float name="int_ior" value="1.5"/><float name="ext_ior" value="1"/></bsdf>'
+GLASS = (
+    '<bsdf type="dielectric"><float name="int_ior" value="1.5"/>'
+    '<float name="ext_ior" value="1"/></bsdf>'
+)
 
 
 def brute_force(sky, shapes, sensor, spp):
@@ -52,17 +55,17 @@ def test_the_picture_agrees_with_brute_force_under_a_widened_sun(engine, widened
     assert image_error(blocks, expected) < 0.01
 
 
+def reflectance(offset):
+    """Of a ray that misses the centre of a ball of index 1.5 by `offset`."""
+    outer, inner = np.sqrt(1 - offset**2), np.sqrt(1 - (offset / 1.5) ** 2)
+    s = ((outer - 1.5 * inner) / (outer + 1.5 * inner)) ** 2
+    p = ((1.5 * outer - inner) / (1.5 * outer + inner)) ** 2
+    return (s + p) / 2
+
+
 def straight_through():
-    """The share of a beam that crosses a ball of index 1.5 with no reflection."""
-
-    def transmitted(offset):
-        outer = np.sqrt(1 - offset**2)
-        inner = np.sqrt(1 - (offset / 1.5) ** 2)
-        s = ((outer - 1.5 * inner) / (outer + 1.5 * inner)) ** 2
-        p = ((1.5 * outer - inner) / (1.5 * outer + inner)) ** 2
-        return 2 * offset * (1 - (s + p) / 2) ** 2
-
-    return quad(transmitted, 0, 1)[0]
+    """The share of a beam that crosses the ball with no reflection."""
+    return quad(lambda offset: 2 * offset * (1 - reflectance(offset)) ** 2, 0, 1)[0]
 
 
 def test_the_flux_through_the_ball_follows_fresnel(engine):
@@ -85,8 +88,9 @@ def test_the_light_that_lands_on_the_ground_follows_fresnel(engine, tmp_path):
     under = reach < 5.9
     # What lands, less what would with no ball, plus what the ball intercepts.
     excess = ((image @ LUMINANCE)[under] * np.pi / 0.01 - 1).sum() * (12 / 64) ** 2 + np.pi
-    # Grazing rays that the outside reflects land here too: 5% of the beam.
-    assert 1.04 < excess / (np.pi * straight_through()) < 1.08
+    glancing = quad(lambda offset: 2 * offset * reflectance(offset), 0.5**0.5, 1)[0]
+    # Again but for the reflections inside.
+    assert 1 < excess / (np.pi * (straight_through() + glancing)) < 1.02
 
 
 def test_the_focus_probe_agrees_with_an_irradiance_meter():
@@ -99,7 +103,10 @@ def test_the_focus_probe_agrees_with_an_irradiance_meter():
         def shapes():
             placed = mi.ScalarTransform4f().look_at(list(-1.4 * towards), [0, 0, 0], [1, 0, 0])
             sensor = {"type": "irradiancemeter", "film": film(1)}
-            glass = {"type": "sphere", "bsdf": {"type": "dielectric", "int_ior": 1.5, "ext_ior": 1}}
+            glass = {
+                "type": "sphere",
+                "bsdf": {"type": "dielectric", "int_ior": 1.5, "ext_ior": 1.0},
+            }
             black = {"type": "diffuse", "reflectance": {"type": "rgb", "value": 0}}
             disc = {"type": "disk", "to_world": placed.scale(0.05), "sensor": sensor, "bsdf": black}
             return {"disc": disc} | ({"ball": glass} if with_ball else {})

@@ -23,7 +23,7 @@ def test_a_convex_body_in_a_furnace_returns_its_albedo(engine, tmp_path):
     # A white ground completes the furnace, and the body is too small and high to shade it.
     path = tmp_path / "furnace.xml"
     path.write_text(
-        scene_xml(ground(1) + ball(diffuse("0.2, 0.5, 0.8"), "0, 20, 0"), origin="0, 30, 0")
+        scene_xml(ground(1, 20000) + ball(diffuse("0.2, 0.5, 0.8"), "0, 20, 0"), origin="0, 30, 0")
     )
     image = render(Sky(np.ones((64, 128))), path, engine=engine["engine"]).image
     rows, columns = np.indices(image.shape[:2]) - 15.5

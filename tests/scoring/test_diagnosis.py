@@ -3,8 +3,10 @@
 import math
 
 import pytest
+from scipy.ndimage import gaussian_filter
 from support import cloudy, real_skies
 
+from iblrender import Sky
 from iblrender.scoring import diagnose
 from iblrender.sky import degrade
 from iblrender.sky.projections import PROJECTIONS
@@ -45,7 +47,8 @@ def kinds(reference, candidate):
 
 @pytest.mark.parametrize("kind", [*WHOLE_SKY, *SUN])
 def test_a_planted_fault_is_named_alone(kind):
-    sky = cloudy(rows=512)
+    # A sun of one texel is the same clipped as dimmed.
+    sky = Sky(gaussian_filter(cloudy(rows=512).radiance, (0.7, 0.7, 0)))
     for spoil in (WHOLE_SKY | SUN)[kind]:
         assert kinds(sky, spoil(sky)) == [kind]
 

@@ -145,7 +145,7 @@ def test_a_coarse_copy_keeps_its_range_and_light_but_casts_soft_shadows(engine):
 @pytest.mark.parametrize("projection", PROJECTIONS)
 def test_a_real_sky_scores_as_itself_in_every_projection(data, jit, projection):
     original = rotate(read_sky(data / "skies/kloofendal_43d_clear_puresky_1k.hdr"), 135)
-    copy = resample(original, projection, 256)
+    copy = resample(original, projection, 256 if projection == "skylatlong" else 512)
     scores = compare(original, copy)
     assert all(abs(scores[name]) < 0.01 for name in LIGHT[:3])
     assert scores["shadow.direction_deg"] < 90 / copy.grid.texels_per_quadrant

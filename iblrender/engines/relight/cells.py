@@ -15,6 +15,7 @@ CELL_SOLID_ANGLES = np.repeat(dome_solid_angles(CELL_ROWS, CELL_COLUMNS), CELL_C
 _QUANTILES = (np.arange(32) + 0.5) / 32  # of a texel's filter, or of a cell
 
 
+@lru_cache(maxsize=1)  # a sky lights several scenes in a row
 def cell_fluxes(light: Light) -> FloatArray:
     """What to multiply each cell's response by, (2, cells, 3): for the smooth part and the peaks.
 

@@ -1,6 +1,7 @@
 """Light that beams bring straight to receivers: exact where no shadow falls, traced at edges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.visibility import LIT, PARTIAL
 from iblrender.sky.light import Beams
 
-BUNDLE = 8  # rays to one receiver from one light that travel together, as one CPU vector
+BUNDLE = 4  # rays to one receiver from one light that travel together
+_SUMS = 8  # lit RGB, unshadowed RGB, and the sizes of the two
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,89 +23,90 @@ class Lights:
 
     beams: DeviceBeams
     cell: IntArray
-    first: IntArray
-    count: IntArray
+    beam_range: IntArray
+    """Each light's first beam, and its number of beams."""
     moment: FloatArray
     """Sum of direction × RGB flux, (lights, 3, 3)."""
     flux: FloatArray
 
     @staticmethod
     def of(beams: Beams) -> "Lights":
-        cell, first, count = np.unique(beams.cell, return_index=True, return_counts=True)
-        moment = np.add.reduceat(beams.directions[:, :, None] * beams.flux[:, None], first)
-        flux = np.add.reduceat(beams.flux, first)
-        return Lights(DeviceBeams(beams), cell, first, count, moment, flux)
+        return _lights(beams, mi.variant())
 
     def __getitem__(self, chosen: slice) -> "Lights":
-        parts = (self.cell, self.first, self.count, self.moment, self.flux)
-        return Lights(self.beams, *(part[chosen] for part in parts))  # type: ignore[arg-type]
+        names = ("cell", "beam_range", "moment", "flux")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
 
-def light_together(
-    scene: Jit,
-    receivers: DeviceReceivers,
-    lights: Lights,
-    states: IntArray,
-    rays: IntArray,
-    seed: int,
-) -> FloatArray:
-    """Radiance under all the lights, (receivers, 3). `rays` are powers of two, per light."""
-    sums = _trace(scene, receivers, lights, states, rays, seed, apart=False)
-
-    def unshadowed(state: int) -> FloatArray:
-        arriving = (states == state).T.astype(np.float32) @ lights.moment.reshape(-1, 9)
-        product = arriving.reshape(-1, 3, 3) * receivers.moment
-        return np.asarray(product[:, 0] + product[:, 1] + product[:, 2])
-
-    return (unshadowed(LIT) + _corrected(np.array(sums), unshadowed(PARTIAL))) / np.float32(np.pi)
+@lru_cache(maxsize=1)  # a sky lights several scenes in a row
+def _lights(beams: Beams, variant: str) -> Lights:
+    first = np.flatnonzero(np.diff(beams.cell, prepend=-1))
+    moment = np.add.reduceat(beams.directions[:, :, None] * beams.flux[:, None], first)
+    beam_range = np.stack([first, np.diff(first, append=len(beams.cell))], axis=1)
+    flux = np.add.reduceat(beams.flux, first)
+    return Lights(DeviceBeams(beams), beams.cell[first], beam_range, moment, flux)
 
 
-def light_apart(
-    scene: Jit, receivers: DeviceReceivers, lights: Lights, states: IntArray, rays: int
-) -> FloatArray:
-    """Radiance under each light alone, (lights, receivers, 3)."""
-    budget = np.full(len(states), rays)
-    sums = _trace(scene, receivers, lights, states, budget, int(lights.cell[0]), apart=True)
-    channels = [lights.moment[..., c] @ receivers.moment[..., c].T for c in range(3)]
-    radiance = np.stack(channels, axis=-1)
-    partial = states == PARTIAL
-    radiance[partial] = _corrected(np.array(sums), radiance[partial])
-    radiance[~partial & (states != LIT)] = 0
-    return radiance / np.float32(np.pi)
+class DirectLight:
+    """Starts the rays when it is made. `rays` are powers of two, one for each light."""
 
+    def __init__(
+        self,
+        scene: Jit,
+        receivers: DeviceReceivers,
+        lights: Lights,
+        states: IntArray,
+        rays: IntArray,
+        seed: int,
+        apart: bool = False,
+    ) -> None:
+        self.moment, self.lights, self.states = receivers.moment, lights, states
+        self.partial = states == PARTIAL
+        light, receiver = np.divmod(np.flatnonzero(self.partial), receivers.count)
+        on_edge = self.partial.any(axis=0)
+        self.edge = np.flatnonzero(on_edge)
+        slot = np.arange(len(light)) if apart else (np.cumsum(on_edge) - 1)[receiver]
+        self.slots = len(light) if apart else len(self.edge)
+        # The spare rows, here and below, keep a list of one from becoming a constant of the kernel.
+        self.sums = dr.zeros(mi.Float if apart else mi.Float64, _SUMS * (self.slots + 1))
+        if not len(light):
+            return
+        bundles = rays[light] // BUNDLE
+        pair_of_bundle = np.repeat(np.arange(len(light), dtype=np.uint32), bundles)
+        pairs = np.stack([receiver, light, np.cumsum(bundles) - bundles, slot], axis=1)
+        per_light = np.column_stack([lights.beam_range, rays, rays])
+        tables = (to_uints(np.concatenate([t, t[:2]])) for t in (pair_of_bundle, pairs, per_light))
+        lane = dr.arange(mi.UInt32, len(pair_of_bundle) * BUNDLE)
+        slots, values = _cast(
+            scene, receivers, lights.beams, lane, tuple(tables), opaque_uint(seed)
+        )
+        dr.scatter_add(self.sums, (mi.ArrayXf if apart else mi.ArrayXd)(*values), slots)
+        dr.eval(self.sums)
 
-def _corrected(sums: FloatArray, unshadowed: FloatArray) -> FloatArray:
-    """Take out the rays' known error on unshadowed light, in so far as they were unshadowed."""
-    sums = sums.reshape(-1, 8)[: len(unshadowed)]
-    lit, signed = sums[:, :3], sums[:, 3:6]
-    lit_share = sums[:, 6] / np.maximum(sums[:, 7], np.finfo(np.float32).tiny)
-    return np.asarray(lit + lit_share[:, None] * (unshadowed - signed))
+    def together(self) -> FloatArray:
+        """Radiance under all the lights, (3, receivers)."""
 
+        def unshadowed(reached: np.ndarray, moment: FloatArray) -> FloatArray:
+            arriving = np.dot(self.lights.moment.reshape(-1, 9).T, reached.astype(np.float32))
+            return np.asarray((arriving.reshape(3, 3, -1) * moment).sum(axis=0))
 
-def _trace(
-    scene: Jit,
-    receivers: DeviceReceivers,
-    lights: Lights,
-    states: IntArray,
-    rays: IntArray,
-    seed: int,
-    apart: bool,
-) -> Jit:
-    """Sums for `_corrected`: of each receiver, or if `apart` of each partial pair."""
-    light, receiver = np.divmod(np.flatnonzero(states == PARTIAL), receivers.count)
-    sums = dr.zeros(mi.Float, 8 * (max(len(light), 1) if apart else receivers.count))
-    if not len(light):
-        return sums
-    bundles = rays[light] // BUNDLE
-    pair = np.repeat(np.arange(len(light), dtype=np.uint32), bundles)
-    pairs = np.stack([receiver, light, np.cumsum(bundles) - bundles, rays[light]], axis=1)
-    beam_ranges = np.stack([lights.first, lights.count], axis=1)
-    # The spare rows keep a list of one from turning into a constant of the kernel.
-    tables = [to_uints(np.concatenate([table, table[:2]])) for table in (pair, pairs, beam_ranges)]
-    lane = dr.arange(mi.UInt32, len(pair) * BUNDLE)
-    _cast(scene, receivers, lights.beams, lane, *tables, opaque_uint(seed), sums, apart)
-    dr.eval(sums)
-    return sums
+        radiance = unshadowed(self.states == LIT, self.moment)
+        at_edges = unshadowed(self.partial[:, self.edge], self.moment[..., self.edge])
+        radiance[:, self.edge] += self._corrected(at_edges)
+        return radiance / np.float32(np.pi)
+
+    def apart(self) -> FloatArray:
+        """Radiance under each light alone, (3, lights, receivers)."""
+        radiance = np.stack([self.lights.moment[..., c] @ self.moment[:, c] for c in range(3)])
+        radiance[:, self.partial] = self._corrected(radiance[:, self.partial])
+        radiance *= (self.partial | (self.states == LIT)) / np.float32(np.pi)
+        return radiance
+
+    def _corrected(self, unshadowed: FloatArray) -> FloatArray:
+        """Take out the rays' known error on unshadowed light, in so far as they were unshadowed."""
+        sums = np.array(self.sums).reshape(-1, _SUMS)[: self.slots].T.astype(np.float32, order="C")
+        lit_share = sums[6] / np.maximum(sums[7], np.finfo(np.float32).tiny)
+        return np.asarray(sums[:3] + lit_share * (unshadowed - sums[3:6]))
 
 
 def _cast(
@@ -111,16 +114,14 @@ def _cast(
     receivers: DeviceReceivers,
     beams: DeviceBeams,
     lane: Jit,
-    pair_of_bundle: Jit,
-    pairs: Jit,
-    beam_ranges: Jit,
+    tables: tuple[Jit, ...],
     seed: Jit,
-    sums: Jit,
-    apart: bool,
-) -> None:
+) -> tuple[Jit, list[Jit]]:
+    """One shadow ray: the slot that it adds to, and what it adds."""
+    pair_of_bundle, pairs, per_light = tables
     pair = dr.gather(mi.UInt32, pair_of_bundle, lane // BUNDLE)
-    receiver, light, first_bundle, rays = dr.gather(mi.Vector4u, pairs, pair)
-    first_beam, beam_count = dr.gather(mi.Vector2u, beam_ranges, light)
+    receiver, light, first_bundle, slot = dr.gather(mi.Vector4u, pairs, pair)
+    first_beam, beam_count, rays, _ = dr.gather(mi.Vector4u, per_light, light)
     index = lane - first_bundle * BUNDLE
     stream = scramble(scramble(seed) + light) + receiver
 
@@ -135,5 +136,4 @@ def _cast(
     size = dr.abs(dr.sum(signed))
     faces = (cosine > 0) & (size > 0)
     lit = faces & ~scene.ray_test(mi.Ray3f(position, direction), coherent=True, active=faces)
-    values = mi.ArrayXf(*dr.select(lit, signed, 0), *signed, dr.select(lit, size, 0), size)
-    dr.scatter_add(sums, values, pair if apart else receiver)
+    return slot, [*dr.select(lit, signed, 0), *signed, dr.select(lit, size, 0), size]

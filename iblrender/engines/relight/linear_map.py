@@ -7,7 +7,7 @@ from iblrender.catalogue import find_scene
 from iblrender.engines.layout import find_layout
 from iblrender.engines.loading import describe
 from iblrender.engines.relight.cells import cell_beams
-from iblrender.engines.relight.engine import traced_response
+from iblrender.engines.relight.tracing import traced_scene
 from iblrender.engines.variants import choose_variant, find_problem, using
 from iblrender.errors import RendererError
 from iblrender.rendered import Layout
@@ -33,7 +33,9 @@ def traced_map(scene: str) -> LinearMap:
         raise RendererError(f"{scene}: cannot be traced, as {find_problem('llvm')}.")
     with using(variant):
         description = describe(find_scene(scene), None)
-        response, layout = traced_response(description), find_layout(description, variant)
+        response, layout = traced_scene(description).response, find_layout(description, variant)
     beams = cell_beams(8)
     cosines = (beams.directions[:, 1] * beams.flux[:, 0]).reshape(CELLS, -1).sum(axis=1)
-    return LinearMap(response.pictures, response.mixes[..., :CELLS], response.tint, cosines, layout)
+    pictures = response.pictures.swapaxes(1, 2).reshape(-1, response.mixes.shape[1])
+    pictures = pictures[: description.pixels]
+    return LinearMap(pictures, response.mixes[..., :CELLS], response.tint.T, cosines, layout)

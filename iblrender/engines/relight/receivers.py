@@ -21,7 +21,7 @@ from iblrender.engines.rays import (
 _POINTS_PER_PIXEL = 256  # holds an edge's coverage to 0.6%
 _MOMENT_SAMPLES = 4096  # and this to 0.08%, wherever no shadow falls
 _LANES = 2**20
-_AFFINE_TOLERANCE = 0.02  # of a pixel's width
+_AFFINE_TOLERANCE, _FLATNESS = 0.02, 0.001  # of a pixel's width: along the plane, and across it
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,8 @@ class Receivers:
 class DeviceReceivers:
     def __init__(self, receivers: Receivers) -> None:
         self.count = len(receivers)
-        self.moment = receivers.moment
+        self.moment = np.ascontiguousarray(receivers.moment.transpose(1, 2, 0))
+        """(axis, channel, receiver)."""
         self._points = to_floats(receivers.points)
         self._extent = to_uints(receivers.extent)
         self._spans = to_floats(receivers.spans)
@@ -141,6 +142,9 @@ def _plane_pixels(scene: Jit, pixels: IntArray) -> tuple[BoolArray, Points, Floa
     corner, right, below = (Points.of(seen_at(each, *at)[0]) for at in ((0, 0), (1, 0), (0, 1)))
     spans = np.zeros((len(pixels), 8), np.float32)
     spans[:, :3], spans[:, 4:7] = right.position - corner.position, below.position - corner.position
+    for side in spans[:, :3], spans[:, 4:7]:
+        # A corner may lie just over a crease, and points under the plane would be black.
+        side -= corner.normal * np.sum(side * corner.normal, axis=1, keepdims=True)
     single = Receivers.of(corner[:, None])
     model = DeviceReceivers(Receivers(single.points, single.extent, spans, single.moment))
 
@@ -152,6 +156,7 @@ def _plane_pixels(scene: Jit, pixels: IntArray) -> tuple[BoolArray, Points, Floa
     model_position, model_normal, model_weight = model.point(number, mi.UInt32(0), across, down)
     width = dr.gather(mi.Float, to_floats(np.linalg.norm(spans[:, :3], axis=1)), number)
     in_place = dr.norm(position - model_position) <= _AFFINE_TOLERANCE * width
+    in_place &= dr.abs(dr.dot(position - model_position, normal)) <= _FLATNESS * width
     alike = in_place & (dr.norm(normal - model_normal) < 1e-4)
     fits = (alike | (dr.max(weight) == 0)) & (dr.norm(weight - model_weight) < 1e-5)
     plane = np.array(fits & (landing.events == 0)).reshape(-1, 64).all(axis=1)

@@ -10,19 +10,19 @@ from iblrender.engines.native import Jit
 from iblrender.engines.rays import specular_shapes
 from iblrender.engines.relight.bounce import gather_bounce, landing_points
 from iblrender.engines.relight.cells import CELL_SOLID_ANGLES, cell_beams
-from iblrender.engines.relight.direct import Lights, light_apart
+from iblrender.engines.relight.direct import DirectLight, Lights
 from iblrender.engines.relight.patches import Patches, grow_patches
 from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.visibility import PARTIAL, classify
 from iblrender.progress import track
 from iblrender.sky.light import CELL_COLUMNS, CELLS
 
-_DIRECT_RAYS = 32  # per pixel and cell, where an edge crosses it
-_PATCH_DIRECT_RAYS = 16
-_BOUNCE_RAYS = 2048
-_PATCH_BOUNCE_RAYS = 4096
-_RANK = 160
-_OVERSAMPLING = 32
+# Each count leaves its own noise under 0.1% of a picture, once summed over a sky.
+_DIRECT_RAYS, _PATCH_DIRECT_RAYS = 32, 16  # per cell, where an edge crosses it
+_BOUNCE_RAYS, _PATCH_BOUNCE_RAYS = 2048, 4096
+_RANK = 160  # fewer blur the soft shadows of bright clouds; more only cost time
+_OVERSAMPLING = 32  # of the randomised SVD
+_BLOCK = 256  # pixels, whose pictures stay in the processor's cache for all three channels
 _BANDS = [range(start, start + CELL_COLUMNS) for start in range(0, CELLS, CELL_COLUMNS)]
 
 
@@ -31,16 +31,17 @@ class Response:
     states: IntArray
     """Each pixel's view of each cell, (cells, pixels)."""
     pictures: FloatArray
-    """(pixels, rank)."""
+    """(blocks of pixels, rank, `_BLOCK`), filled up with zeros."""
     mixes: FloatArray
     """What each cell's smooth flux, then its peaks', gives of each picture: (3, rank, 2 cells)."""
     tint: FloatArray
-    """Each pixel's own colour, taken out so that the three channels share their pictures."""
+    """Each pixel's own colour, taken out so that the channels share their pictures: (3, pixels)."""
 
     def radiance(self, cell_fluxes: FloatArray) -> FloatArray:
-        """All of the smooth part's light, and what the peaks give after a diffuse bounce."""
+        """All of the smooth part's light, and what the peaks give after a bounce: (3, pixels)."""
         amounts = self.mixes @ np.ascontiguousarray(cell_fluxes.reshape(-1, 3).T[..., None])
-        return np.asarray(self.pictures @ amounts[..., 0].T * self.tint)
+        blocks = amounts.reshape(3, 1, -1) @ self.pictures[:, None]
+        return np.asarray(blocks.swapaxes(0, 1).reshape(3, -1)[:, : self.tint.shape[1]] * self.tint)
 
 
 def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers) -> Response:
@@ -52,8 +53,9 @@ def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers
     for band in track(_BANDS, f"Tracing {name} (once): direct light"):
         cells = slice(band.start, band.stop)
         states[cells] = classify(scene, pixels, band, description.width)
-        direct = light_apart(scene, pixels, lights[cells], states[cells], _DIRECT_RAYS)
-        matrix[:, :, 0, cells] = direct.T
+        matrix[:, :, 0, cells] = _each_alone(
+            scene, pixels, lights[cells], states[cells], _DIRECT_RAYS
+        )
 
     pool = landing_points(scene, pixels)
     diffuse_bounces = description.max_depth - 2 if description.max_depth >= 0 else np.inf
@@ -67,10 +69,25 @@ def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers
             matrix[:, rows, 1] = from_patches @ glow
             matrix[:, rows, 0] += from_cells + matrix[:, rows, 1]
 
-    tint = np.linalg.norm(pixels.moment, axis=1)
-    tint = np.maximum(tint / np.maximum(tint.max(axis=1, keepdims=True), 1e-30), 1e-2)
-    matrix /= tint.T[..., None, None]
-    return Response(states, *_factorise(matrix.reshape(3, pixels.count, -1)), tint)
+    tint = np.linalg.norm(pixels.moment, axis=0)
+    tint = np.maximum(tint / np.maximum(tint.max(axis=0), 1e-30), 1e-2)
+    matrix /= tint[..., None, None]
+    pictures, mixes = _factorise(matrix.reshape(3, pixels.count, -1))
+    padded = np.pad(pictures, ((0, -pixels.count % _BLOCK), (0, 0)))
+    blocks = padded.reshape(-1, _BLOCK, pictures.shape[1]).swapaxes(1, 2)
+    return Response(states, np.ascontiguousarray(blocks), mixes, tint)
+
+
+def _each_alone(
+    scene: Jit, receivers: DeviceReceivers, lights: Lights, states: IntArray, rays: int
+) -> FloatArray:
+    """Direct light, (3, receivers, lights)."""
+    budget, seed = np.full(len(states), rays), int(lights.cell[0])
+    return (
+        DirectLight(scene, receivers, lights, states, budget, seed, apart=True)
+        .apart()
+        .swapaxes(1, 2)
+    )
 
 
 def _patch_radiance(
@@ -81,7 +98,7 @@ def _patch_radiance(
         return np.zeros((3, 0, CELLS), np.float32)
     receivers = DeviceReceivers(patches.receivers)
     everywhere = np.full((CELLS, receivers.count), PARTIAL, np.uint8)
-    first = light_apart(scene, receivers, lights, everywhere, _PATCH_DIRECT_RAYS).T.copy()
+    first = _each_alone(scene, receivers, lights, everywhere, _PATCH_DIRECT_RAYS).copy()
     exchange = np.empty((3, receivers.count, receivers.count), np.float32)
     for rows, from_cells, from_patches in gather_bounce(
         scene, receivers, patches, _PATCH_BOUNCE_RAYS

@@ -1,15 +1,14 @@
 """What pixels see of the sky itself, and of the bins that caustics land in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from iblrender.arrays import FloatArray, IntArray
-from iblrender.engines.bins import BinSizes, camera_key, sky_key
+from iblrender.engines.bins import BinSizes, camera_key, sky_key, wide_camera_key
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (
     BRANCHES,
-    Landing,
     camera_ray,
     follow,
     lattice,
@@ -18,29 +17,27 @@ from iblrender.engines.rays import (
     to_rows,
     to_uints,
 )
+from iblrender.engines.relight.links import Links
 from iblrender.engines.relight.receivers import Receivers
 
 _PLANE_SAMPLES = 64  # over the 16 bins that a plain pixel touches
 _SAMPLES = 512  # per branch class, on glass and edges
+_FINE_LINKS, _WIDE_LINKS = 128, 48  # for a pixel: a reflection meets hundreds of bins, all faintly
 _LANES = 2**20
 _OPEN_SKY_BIN = 0.1  # of a glint's: the sky seen directly must stay sharper than a pixel
-
-
-@dataclass(frozen=True, eq=False)
-class Links:
-    """Entries of a sparse matrix: each adds weight × what is at `source` to a pixel."""
-
-    pixel: IntArray
-    source: FloatArray | IntArray
-    """A direction, or a bin's key."""
-    weight: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
 class Views:
     open_sky: Links
     mirrored_sky: Links
-    bins: Links
+    glints: Links
+    fine_bins: Links
+    wide_bins: Links
+
+    def bins(self) -> Links:
+        surfaces = self.fine_bins.thinned(_FINE_LINKS), self.wide_bins.thinned(_WIDE_LINKS)
+        return _joined([self.glints, *surfaces])
 
 
 def trace_views(scene: Jit, pixels: Receivers, sizes: BinSizes) -> Views:
@@ -52,53 +49,65 @@ def trace_views(scene: Jit, pixels: Receivers, sizes: BinSizes) -> Views:
         (~plane, _SAMPLES, BRANCHES if has_specular else BRANCHES[-1:]),
     ]
 
-    parts = []
+    parts: list[Views] = []
     for chosen, samples, branches in jobs:
         numbers, step = np.flatnonzero(chosen), _LANES // samples
         for start in range(0, len(numbers), step):
             for branch in branches:
-                run = numbers[start : start + step]
-                parts.append(_trace(scene, run, samples, branch, sizes, has_specular))
-    return Views(*(_joined([part[kind] for part in parts]) for kind in range(3)))
+                parts.append(_trace(scene, numbers[start : start + step], samples, branch, sizes))
+    return Views(*(_joined([getattr(part, kind.name) for part in parts]) for kind in fields(Views)))
 
 
-def _trace(
-    scene: Jit, pixels: IntArray, samples: int, branch: int, sizes: BinSizes, has_specular: bool
-) -> tuple[Links, Links, Links]:
+def _trace(scene: Jit, pixels: IntArray, samples: int, branch: int, sizes: BinSizes) -> Views:
     lane = dr.arange(mi.UInt32, len(pixels) * samples)
     pixel, index = dr.gather(mi.UInt32, to_uints(pixels), lane // samples), lane % samples
     ray = camera_ray(scene, pixel, index, pixel)
-    landing: Landing = follow(scene, ray, lattice(index, 2, pixel), opaque_uint(branch))
+    landing = follow(scene, ray, lattice(index, 2, pixel), opaque_uint(branch))
 
     direction, mirrored = landing.sky_direction, landing.events > 0
     key, response = camera_key(landing, sizes)
     fine_key, above = sky_key(direction, sizes.sky * _OPEN_SKY_BIN)
-    sees_sky = landing.escaped & above
-    key = dr.select(sees_sky & ~mirrored, fine_key, key)
-    weight = dr.select(sees_sky, landing.weight, response if has_specular else 0) / samples
-    kind = dr.select(sees_sky, dr.select(mirrored, mi.UInt32(1), 0), 2)
-    dr.eval(key, weight, kind, direction)
+    sky_weight = dr.select(landing.escaped & above, landing.weight, 0)
+    wide = wide_camera_key(landing, sizes, lattice(index, 3, pixel), lattice(index, 2, ~pixel))
+    escaped, has_bins = landing.escaped, float(bool(specular_shapes(scene)))
+    dr.eval(escaped, key, response, fine_key, sky_weight, mirrored, direction, wide)
 
-    # One link for all of a pixel's samples that end in one bin.
-    keys, weights = np.array(key).reshape(-1, samples), to_rows(weight)
+    def links(key: Jit, weight: Jit, direction: Jit = None) -> Links:
+        directions = None if direction is None else to_rows(direction)
+        return _merged(
+            pixels, np.array(key).reshape(-1, samples), to_rows(weight) / samples, directions
+        )
+
+    return Views(
+        links(fine_key, dr.select(mirrored, 0, sky_weight), direction),
+        links(key, dr.select(mirrored, sky_weight, 0), direction),
+        links(key, dr.select(escaped, response, 0) * has_bins),
+        links(key, dr.select(escaped, 0, response) * has_bins),
+        links(wide[0], wide[1] * has_bins),
+    )
+
+
+def _merged(
+    pixels: IntArray, keys: IntArray, weights: FloatArray, directions: FloatArray | None
+) -> Links:
+    """One link for all of a pixel's samples that end in one bin: to it, or to their direction."""
+    strengths = weights @ np.ones(3, np.float32)
+    if not strengths.any():
+        return _joined([])
+    samples = keys.shape[1]
     order = (np.argsort(keys, axis=1) + np.arange(0, keys.size, samples)[:, None]).ravel()
-    order = order[np.any(weights[order], axis=1)]
-    owner, keys, weights = pixels[order // samples], keys.ravel()[order], weights[order]
-    first = np.flatnonzero(
-        np.diff(keys, prepend=~keys[:1]).astype(bool) | np.diff(owner, prepend=-1).astype(bool)
-    )
-    summed = np.add.reduceat(weights, first)
-    towards = np.add.reduceat(to_rows(direction)[order] * weights.sum(1, keepdims=True), first)
-    towards /= np.maximum(np.linalg.norm(towards, axis=1, keepdims=True), 1e-30)
-    kinds, owner, keys = np.array(kind)[order[first]], owner[first].astype(np.uint32), keys[first]
-    return (
-        Links(owner[kinds == 0], towards[kinds == 0], summed[kinds == 0]),
-        Links(owner[kinds == 1], towards[kinds == 1], summed[kinds == 1]),
-        Links(owner[kinds > 0], keys[kinds > 0], summed[kinds > 0]),
-    )
+    order = order[strengths[order] > 0]
+    owners, keys = pixels[order // samples].astype(np.uint32), keys.ravel()[order]
+    first = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]) | (owners[1:] != owners[:-1])))
+    sources: np.ndarray = keys[first]
+    if directions is not None:
+        sources = np.add.reduceat(directions[order] * strengths[order, None], first)
+        sources /= np.maximum(np.linalg.norm(sources, axis=1, keepdims=True), 1e-30)
+    return Links(owners[first], sources, np.add.reduceat(weights[order], first))
 
 
 def _joined(parts: list[Links]) -> Links:
+    parts = [part for part in parts if len(part.pixel)]
     if not parts:
         return Links(np.zeros(0, np.uint32), np.zeros(0, np.uint64), np.zeros((0, 3), np.float32))
     return Links(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))

@@ -1,0 +1,71 @@
+"""Everything that is traced of a scene, once, and its form on disk."""
+
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from iblrender.arrays import FloatArray, IntArray
+from iblrender.engines.bins import choose_bin_sizes
+from iblrender.engines.loading import Description, load
+from iblrender.engines.relight.cache import Arrays, load_or_trace
+from iblrender.engines.relight.links import Links
+from iblrender.engines.relight.receivers import DeviceReceivers, Receivers, trace_pixels
+from iblrender.engines.relight.response import Response, trace_response
+from iblrender.engines.relight.views import trace_views
+
+
+@dataclass(frozen=True, eq=False)
+class TracedScene:
+    pixels: Receivers
+    response: Response
+    open_sky: Links
+    mirrored_sky: Links
+    bins: Links
+    """Their sources are places in `bin_keys`."""
+    bin_keys: IntArray
+    bin_sizes: FloatArray
+
+
+def traced_scene(description: Description) -> TracedScene:
+    arrays = load_or_trace(description, lambda: _flattened(_trace(description)))
+    traced: TracedScene = _rebuilt(TracedScene, arrays)
+    return traced
+
+
+def _trace(description: Description) -> TracedScene:
+    scene = load(description)
+    pixels = trace_pixels(scene, description.pixels)
+    sizes = choose_bin_sizes(scene)
+    views = trace_views(scene, pixels, sizes)
+    bins = views.bins()
+    bin_keys, places = np.unique(bins.source, return_inverse=True)
+    return TracedScene(
+        pixels,
+        trace_response(scene, description, DeviceReceivers(pixels)),
+        views.open_sky.in_runs(),
+        views.mirrored_sky.in_runs(),
+        Links(bins.pixel, places.astype(np.uint32), bins.weight).in_runs(),
+        bin_keys,
+        np.array([sizes.surface, sizes.sky]),
+    )
+
+
+def _flattened(parts: Any, prefix: str = "") -> Arrays:
+    arrays = {}
+    for name, part in vars(parts).items():
+        arrays |= (
+            _flattened(part, f"{prefix}{name}.") if is_dataclass(part) else {prefix + name: part}
+        )
+    return arrays
+
+
+def _rebuilt(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
+    return kind(
+        *(
+            _rebuilt(f.type, arrays, f"{prefix}{f.name}.")
+            if is_dataclass(f.type)
+            else arrays[prefix + f.name]
+            for f in fields(kind)
+        )
+    )
