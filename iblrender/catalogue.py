@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import Any
 
 from iblrender.errors import InputError
 
@@ -21,6 +22,10 @@ class SceneFile:
     """What its metrics are called after, as in `NAME.rms_ev`."""
     path: Path
     built_in: bool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A cluster's workers may have iblrender installed in another place.
+        return (find_scene, (self.name,)) if self.built_in else (SceneFile, astuple(self))
 
 
 def find_scene(scene: str | os.PathLike[str]) -> SceneFile:

@@ -4,6 +4,7 @@ import hashlib
 import math
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,8 @@ def evaluate(
     if (workers is not None and workers < 1) or verify < 0:
         raise InputError("workers must be at least 1, and verify at least 0.")
     pairing = _pair(truth, candidates, reference_suffix, candidate_suffix, unpaired)
+    if client is not None:  # its workers have working folders of their own
+        pairing = replace(pairing, pairs=tuple(pair.absolute() for pair in pairing.pairs))
     readings = _readings(pairing, projection, rotate_deg or {}, mirror, exposure or {})
     rank_by = choose_rank_metric(metrics_for(recipe.scenes, recipe.weights), rank_by)
     request = Request(pairing, readings, recipe, rank_by, workers, client, keep_renders, verify)

@@ -117,7 +117,7 @@ class Render:
         unshadowed = self.layout.albedo @ (LUMINANCE_WEIGHTS * self.ground_irradiance / np.pi)
         lit = np.full(unshadowed.shape, np.nan)
         np.divide(luminance(image), unshadowed, out=lit, where=self.layout.on_ground)
-        return 1 - lit
+        return np.asarray(1 - lit)
 
 
 def image_error(image: FloatArray, converged: FloatArray) -> float:

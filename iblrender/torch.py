@@ -98,7 +98,7 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
         """Of each cell, (B, 3, cells). Texels that are not sky are never read, so may be NaN."""
         if skies.ndim != 4 or skies.shape[1] != 3:
             raise InputError(f"LightingLoss: takes (B, 3, H, W) skies, not {tuple(skies.shape)}.")
-        grid = grid_of(self.projection, *skies.shape[2:], name="LightingLoss")
+        grid = grid_of(self.projection, skies.shape[2], skies.shape[3], "LightingLoss")
         precision = torch.promote_types(skies.dtype, torch.float32)
         if grid.projection.cylindrical and (grid.projection.hemisphere or grid.height % 2 == 0):
             dome = skies[:, :, : grid.height // (2 - grid.projection.hemisphere)].to(precision)

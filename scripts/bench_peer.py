@@ -12,7 +12,7 @@ import numpy as np
 import iblrender
 from iblrender.catalogue import find_scene
 from iblrender.engines import library_versions
-from iblrender.engines.envmap import blank_emitter, set_sky
+from iblrender.engines.envmap import emitter, set_sky
 from iblrender.engines.loading import describe, load
 from iblrender.engines.native import mi
 from iblrender.engines.variants import choose_variant, using
@@ -27,7 +27,7 @@ _SPP_PER_PASS = 1024
 @cache
 def loaded(scene, sampler):
     """Once, with `mis_compensation`."""
-    return load(describe(find_scene(scene), None), blank_emitter(), sampler=sampler)
+    return load(describe(find_scene(scene), None), emitter(), sampler=sampler)
 
 
 def stock(sky, scene, spp, seed=1, sampler="ldsampler"):

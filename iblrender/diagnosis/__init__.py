@@ -22,6 +22,6 @@ def find_faults(
     kinds = {finding.kind for finding in findings}
     if "gamma" not in kinds:
         aligned = not kinds & {"turned", "mirrored"}
-        clipped = clipping(skies[1], on_one_grid, undone.gain, aligned)
+        clipped = clipping(skies[1], on_one_grid, undone.gain, aligned and undone.same_sky)
         findings += clipped or sun_faults(skies, shadows, undone, aligned)
     return findings + coarse_grid(*skies)

@@ -31,6 +31,8 @@ class Undone:
     gain: float = 1.0
     """The candidate's exposure over the reference's."""
     colour_changed: bool = False
+    same_sky: bool = True
+    """Whether the two match but for that, cloud for cloud."""
 
 
 def whole_sky_faults(reference: Sky, candidate: Sky) -> tuple[list[Finding], Undone]:
@@ -67,7 +69,7 @@ def whole_sky_faults(reference: Sky, candidate: Sky) -> tuple[list[Finding], Und
         # Another sky, whose light as a whole does not follow its level: that is weather.
         side = "bright" if exposure_ev > 0 else "dark"
         text = f"sky too {side}: away from the sun it is ×{2**exposure_ev:.3g}"
-        return [*findings, Finding("sky level", text)], Undone(1.0, bool(cast or swapped))
+        return [*findings, Finding("sky level", text)], Undone(1.0, bool(cast or swapped), False)
     if is_off:
         findings.append(
             Finding(
@@ -76,7 +78,7 @@ def whole_sky_faults(reference: Sky, candidate: Sky) -> tuple[list[Finding], Und
                 f"--exposure LABEL={-exposure_ev:.2f}",
             )
         )
-    return findings, Undone(2**exposure_ev, bool(cast or swapped))
+    return findings, Undone(2**exposure_ev, bool(cast or swapped), scatter_ev <= _SAME_SKY_EV)
 
 
 @lru_cache(maxsize=2)  # a reference meets several candidates
@@ -177,7 +179,9 @@ def _swapped(a: FloatArray, b: FloatArray) -> Finding | None:
         return float(np.mean(np.ptp(logs - a, axis=1)))
 
     before, after = mismatch(b), mismatch(b[:, ::-1])
-    if before < _LEAST_CAST_EV or after > _CLEARLY_BETTER * before:
+    # In a sky of nearly one colour, a cast can do much the same.
+    after_a_cast = mismatch(b - np.median(b - a, axis=0))
+    if before < _LEAST_CAST_EV or after > min(_CLEARLY_BETTER * before, after_a_cast + 1e-4):
         return None
     evidence = f"read as BGR, its colours are {after:.2f} EV from the reference's, not {before:.2f}"
     return Finding("swapped", f"red and blue swapped: {evidence}")

@@ -65,7 +65,7 @@ def camera_key(landing: Landing, sizes: BinSizes) -> tuple[Jit, Jit]:
 
 
 def wide_camera_key(landing: Landing, sizes: BinSizes, across: Jit, down: Jit) -> tuple[Jit, Jit]:
-    """As `camera_key`, on surfaces alone. Uniform numbers move the look-up, which hides the grid."""
+    """As `camera_key`, on surfaces alone. Uniform numbers move it about, to hide the grid."""
     hit, size = landing.hit, sizes.surface * WIDENING
     normal, albedo = landing.lambertian()
     point = hit.p + mi.Frame3f(hit.n).to_world(mi.Vector3f(across - 0.5, down - 0.5, 0)) * size

@@ -3,14 +3,16 @@
 import numpy as np
 
 from iblrender.arrays import FloatArray
-from iblrender.engines.native import Jit, mi
+from iblrender.engines.native import Jit, dr, mi
 from iblrender.sky.sampling import TOP_ROW_SCALE
 
 
-def blank_emitter() -> dict[str, object]:
+def emitter(dome: FloatArray | None = None) -> dict[str, object]:
+    """Without a dome, one that waits for `set_sky`."""
+    rows = np.ones((3, 4, 3), np.float32) if dome is None else corner_aligned(dome)
     return {
         "type": "envmap",
-        "bitmap": mi.Bitmap(np.ones((3, 4, 3), np.float32)),
+        "bitmap": mi.Bitmap(rows),
         "mis_compensation": True,
         # The middle of Mitsuba's map faces +Z; ours faces -Z.
         "to_world": mi.ScalarTransform4f().rotate([0, 1, 0], 180),
@@ -18,10 +20,10 @@ def blank_emitter() -> dict[str, object]:
 
 
 def set_sky(scene: Jit, dome: FloatArray) -> None:
+    """Not for the scalar variant, which silently reads a map of a new size as if of the old."""
+    assert dr.is_jit_v(mi.Float)
     rows = corner_aligned(dome)
     parameters = mi.traverse(scene.environment())
-    # The scalar variant compares old and new values, which fails unless their shapes broadcast.
-    parameters["data"] = mi.TensorXf(np.full((1, 1, 1), np.nan, np.float32))
     # Mitsuba keeps a wrapped column on each side, and silently takes an array without them.
     parameters["data"] = mi.TensorXf(np.concatenate([rows[:, -1:], rows, rows[:, :1]], axis=1))
     parameters.update()

@@ -9,7 +9,7 @@ from iblrender.arrays import FloatArray
 from iblrender.color import luminance
 from iblrender.engines.bins import KeyTable, camera_key, choose_bin_sizes
 from iblrender.engines.caustics import Deposit, DeviceBeams, LightTracer
-from iblrender.engines.envmap import blank_emitter, set_sky
+from iblrender.engines.envmap import emitter, set_sky
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.path_integrator import caustic_free_integrator
@@ -47,18 +47,29 @@ class Traced:
 class PathEngine:
     def __init__(self, description: Description) -> None:
         self.description = description
-        self.scene = load(description, blank_emitter())
+        self.scene = load(description, emitter())
         self.has_specular = bool(specular_shapes(self.scene))
         self.light_tracer = None
-        stock = {"type": "path", "max_depth": description.max_depth}
-        if not dr.is_jit_v(mi.Float):
+        self.is_scalar = not dr.is_jit_v(mi.Float)
+        # The emitter's last row is shaped to keep its energy, which shows as a line on the horizon.
+        self.draws_sky = not (self.is_scalar or description.scene.built_in)
+        stock = {
+            "type": "path",
+            "max_depth": description.max_depth,
+            "hide_emitters": self.draws_sky,
+        }
+        if self.is_scalar:
             stock["block_size"] = _SCALAR_BLOCK_SIZE
         elif self.has_specular:
             self.light_tracer = LightTracer(self.scene, choose_bin_sizes(self.scene))
         self.stock = mi.load_dict(stock)
 
     def render(self, light: Light, spp: int, seed: int) -> Traced:
-        set_sky(self.scene, light.dome)
+        if self.is_scalar:
+            self.scene = load(self.description, emitter(light.dome))
+        else:
+            set_sky(self.scene, light.dome)
+        backdrop = DeviceDome(light.dome) if self.draws_sky else None
         tracer = self.light_tracer if len(light.peak_places) else None
         integrator = self.stock
         if tracer:
@@ -73,6 +84,8 @@ class PathEngine:
             halves[number % 2] += np.array(image)
             if tracer:
                 halves[number % 2] += self._light_trace(tracer, light, pass_spp, seeds[number])
+            if backdrop:
+                halves[number % 2] += self._seen_directly(backdrop, pass_spp, seeds[number])
         first, second = (halves / passes).astype(np.float32)
         return Traced(first + second, first - second, self._distrust(light))
 
@@ -88,6 +101,15 @@ class PathEngine:
         if luminance(light.peak_flux).sum() < _SHARP_SHARE * light.illumination:
             return None
         return f"the scalar variant cannot converge on a sharp sun through glass; {llvm_remedy()}"
+
+    def _seen_directly(self, backdrop: DeviceDome, spp: int, seed: int) -> FloatArray:
+        lane = dr.arange(mi.UInt32, spp * self.description.pixels)
+        pixel = lane // spp
+        ray = camera_ray(self.scene, pixel, lane % spp, scramble(opaque_uint(seed)) + pixel)
+        seen = backdrop.radiance(ray.d, ~self.scene.ray_test(ray, coherent=True))
+        dr.eval(seen)
+        sums = np.stack([dr.block_sum(channel, spp) for channel in seen], axis=1)
+        return np.asarray(sums.reshape(self.description.height, -1, 3) / spp)
 
     def _light_trace(self, tracer: LightTracer, light: Light, spp: int, seed: int) -> FloatArray:
         samples = spp * self.description.pixels

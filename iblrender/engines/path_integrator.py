@@ -53,7 +53,8 @@ def _trace(scene: Jit, sampler: Jit, ray: Jit, smooth: DeviceDome, depth_limit: 
         whole = sky.eval(hit, escaped) * _power_heuristic(path["bsdf_pdf"], sky_pdf)
         leaves_peaks = escaped & path["after_specular"] & path["light_traced"]
         seen = dr.select(leaves_peaks, smooth.radiance(ray.d, leaves_peaks), whole)
-        radiance = path["radiance"] + weight * seen
+        # What the camera sees of the sky itself is drawn apart.
+        radiance = path["radiance"] + dr.select(path["depth"] > 0, weight * seen, 0)
 
         # The sky, sampled for its light.
         alive = ~escaped & (path["depth"] + 1 < depth_limit)

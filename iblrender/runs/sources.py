@@ -1,6 +1,6 @@
 """Files, how to read them, and which is compared with which."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from iblrender.sky import Sky
@@ -42,6 +42,10 @@ class Pair:
     """None in an unpaired run."""
     candidate: Path
     groups: dict[str, str] = field(default_factory=dict)
+
+    def absolute(self) -> "Pair":
+        reference = self.reference.absolute() if self.reference else None
+        return replace(self, reference=reference, candidate=self.candidate.absolute())
 
 
 @dataclass(frozen=True)

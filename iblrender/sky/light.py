@@ -17,7 +17,7 @@ CELLS = CELL_ROWS * CELL_COLUMNS
 
 PEAK_LEVEL = 8.0  # times the mean of the capped sky
 _CAPPING_ROUNDS = 6  # a sky that is all sun never settles; six rounds leave it under 1e-5
-# A cell's peaks with less than this share of the ground's light gain nothing from rays of their own.
+# A cell's peaks with less than this share of the ground's light are not worth their own rays.
 _FAINT_SHARE = 0.008
 _BEAM_COUNT = 4096
 

@@ -93,11 +93,13 @@ CAMERA = (
     '<lookat origin="3, 1.8, 6" target="0, 0.9, 0" up="0, 1, 0"/></transform>'
 )
 WALL = (
-    '<shape type="cube"><transform name="to_world"><scale x="0.1" z="1.2"/><translate x="-1.2" y="1"/>'
+    '<shape type="cube"><transform name="to_world"><scale x="0.1" z="1.2"/>'
+    '<translate x="-1.2" y="1"/>'
     f"</transform>{diffuse('0.8, 0.2, 0.1')}</shape>"
 )
 WIRE = (
-    '<shape type="cylinder"><point name="p0" value="1.5, 0, -1"/><point name="p1" value="1.5, 5, -1"/>'
+    '<shape type="cylinder"><point name="p0" value="1.5, 0, -1"/>'
+    '<point name="p1" value="1.5, 5, -1"/>'
     f'<float name="radius" value="0.02"/>{diffuse(0.1)}</shape>'
 )
 

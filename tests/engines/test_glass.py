@@ -6,7 +6,7 @@ from scipy.integrate import quad
 from support import LUMINANCE, ROOT, ball, ground, scene_xml, sun, sunny
 
 from iblrender import Sky, compare, render
-from iblrender.engines.envmap import blank_emitter, set_sky
+from iblrender.engines.envmap import emitter, set_sky
 from iblrender.engines.native import mi
 from iblrender.engines.variants import choose_variant, using
 from iblrender.rendered import image_error
@@ -18,14 +18,14 @@ GLASS = (
 )
 
 
-def brute_force(sky, shapes, sensor, spp):
+def brute_force(sky, shapes, sensor, spp, passes=1):
     """Stock Mitsuba's path tracer, which finds caustics only by chance."""
     with using(choose_variant("auto")):
-        scene = {"type": "scene", "integrator": {"type": "path"}, "sky": blank_emitter()}
+        scene = {"type": "scene", "integrator": {"type": "path"}, "sky": emitter()}
         shapes, sensor = shapes(), sensor()
         scene = mi.load_dict(scene | shapes | ({"sensor": sensor} if sensor else {}))
         set_sky(scene, sky.dome)
-        return np.array(mi.render(scene, spp=spp))
+        return np.mean([mi.render(scene, spp=spp, seed=seed) for seed in range(passes)], axis=0)
 
 
 def film(side):
@@ -111,7 +111,7 @@ def test_the_focus_probe_agrees_with_an_irradiance_meter():
             disc = {"type": "disk", "to_world": placed.scale(0.05), "sensor": sensor, "bsdf": black}
             return {"disc": disc} | ({"ball": glass} if with_ball else {})
 
-        return brute_force(sky, shapes, lambda: None, 2**21).mean()
+        return brute_force(sky, shapes, lambda: None, 2**15, passes=32).mean()
 
     assert reading.focus_gain == pytest.approx(meter(True) / meter(False), rel=0.02)
 

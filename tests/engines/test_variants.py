@@ -9,9 +9,9 @@ from support import ROOT, cli, process, save, sunny
 
 from iblrender import render
 from iblrender.catalogue import BUILT_IN_SCENES
-from iblrender.engines.envmap import blank_emitter, set_sky
+from iblrender.engines.envmap import emitter, set_sky
 from iblrender.engines.native import mi
-from iblrender.engines.variants import find_problem, llvm_problem, using
+from iblrender.engines.variants import choose_variant, find_problem, llvm_problem, using
 
 
 def without_llvm():
@@ -74,12 +74,17 @@ def test_a_scene_is_plain_mitsuba_with_no_emitter(scene):
         assert list(loaded.sensors()[0].film().size()) == [128, 128]
 
 
-def test_the_emitter_shows_each_texel_at_its_centre():
+@pytest.mark.parametrize("variant", ["scalar", "auto"])
+def test_the_emitter_shows_each_texel_at_its_centre(variant):
     """Mitsuba's rows lie on the poles, its map faces the other way, and its columns are padded."""
     dome = np.random.default_rng(0).uniform(1, 2, (8, 32, 3)).astype(np.float32)
-    with using("scalar"):
-        scene = mi.load_dict({"type": "scene", "sky": blank_emitter()})
-        set_sky(scene, dome)
+    variant = choose_variant(variant)
+    with using(variant):
+        scene = mi.load_dict(
+            {"type": "scene", "sky": emitter(dome if variant == "scalar" else None)}
+        )
+        if variant != "scalar":
+            set_sky(scene, dome)
         for row, column in (1, 0), (3, 24), (6, 31):
             zenith, around = (row + 0.5) / 16 * np.pi, ((column + 0.5) / 16 - 1) * np.pi
             towards = [
@@ -88,5 +93,7 @@ def test_the_emitter_shows_each_texel_at_its_centre():
                 -np.sin(zenith) * np.cos(around),
             ]
             hit = mi.SurfaceInteraction3f()
-            hit.wi = -mi.Vector3f(towards)
-            assert list(scene.environment().eval(hit)) == pytest.approx(dome[row, column], rel=1e-4)
+            hit.wi = -mi.Vector3f(*map(float, towards))
+            assert np.ravel(scene.environment().eval(hit)) == pytest.approx(
+                dome[row, column], rel=1e-4
+            )

@@ -58,7 +58,7 @@ def test_the_bars_sum_to_all_the_light_and_the_suns_to_its_share():
 
 
 def test_one_exposure_serves_the_whole_comparison(single):
-    pictures = [image.get_array() for image in figures.grid(single).axes[0].images]
+    pictures = [np.asarray(image.get_array()) for image in figures.grid(single).axes[0].images]
     truth, bright = (np.median(pictures[index]) for index in (2, 8))
     assert 100 < truth < 170
     assert bright == 255

@@ -49,7 +49,8 @@ def test_latex_compiles(crowded, here):
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex")
     shutil.copy(crowded.folder / "tables.tex", here)
-    body = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}\input{tables}\end{document}"
+    body = r"\documentclass{article}\usepackage{booktabs,adjustbox}"
+    body += r"\begin{document}\input{tables}\end{document}"
     (here / "paper.tex").write_text(body)
     done = subprocess.run(
         ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper"],

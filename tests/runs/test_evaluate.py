@@ -28,7 +28,7 @@ def _no_picture(request, monkeypatch):
 
 @pytest.fixture
 def scored(monkeypatch):
-    """The name of each candidate that is scored from here on, but for those rendered to be shown."""
+    """Each candidate that is scored from here on, but for those rendered to be shown."""
     names, judge = [], jobs._Reference.judge
 
     def counting(self, candidate):

@@ -8,7 +8,7 @@ from iblrender.engines.variants import using
 from iblrender.parametric import cie_sky, fit_sky, hosek_sky
 from iblrender.sky.sun import brightest_cap
 
-# Kittler, Perez and Darula's approximation of zenith luminance over diffuse illuminance, for each type:
+# Kittler, Perez and Darula's approximate zenith luminance over diffuse illuminance, by type:
 # (B sin^C / cos^D + E sin) / (133.8 sin) of the sun's elevation.
 ZENITH_FITS = [
     (54.63, 1, 0, 0), (12.35, 3.68, 0.59, 50.47), (48.3, 1, 0, 0), (12.23, 3.57, 0.57, 44.27),

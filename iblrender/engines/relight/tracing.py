@@ -52,7 +52,7 @@ def _trace(description: Description) -> TracedScene:
 
 
 def _flattened(parts: Any, prefix: str = "") -> Arrays:
-    arrays = {}
+    arrays: Arrays = {}
     for name, part in vars(parts).items():
         arrays |= (
             _flattened(part, f"{prefix}{name}.") if is_dataclass(part) else {prefix + name: part}
