@@ -25,7 +25,7 @@ _DOME = ("skylatlong", 48)  # that other projections are moved to: four texels t
 _DARK_SHARE = 0.01  # of the target's light: below it, errors count in proportion, not in EV
 _BLACK = 1e-6  # keeps gradients within half precision where the target is black too
 # A matte differs in a few pixels only; this makes a lost sun cost about as much in both terms.
-_SHADOW_SCALE = 20.0
+_SHADOW_SCALE = 200.0
 
 
 class LightingLoss(torch.nn.Module):  # type: ignore[misc]

@@ -17,6 +17,8 @@ from iblrender.engines.loading import describe, load
 from iblrender.engines.native import mi
 from iblrender.engines.variants import choose_variant, using
 from iblrender.settings import DEFAULT_SPP
+from iblrender.tables.markup import markdown
+from iblrender.tables.table import Table
 
 REFERENCES = Path(__file__).parent.parent / "outputs" / "references"
 DIFFUSE_SCENES = ("sphere", "panels", "shadow")
@@ -37,15 +39,15 @@ def stock(sky, scene, spp, seed=1, sampler="ldsampler"):
     """
     with using(choose_variant("auto")):
         set_sky(loaded(scene, sampler), sky.dome)
-        _warm(scene, sampler, spp, sky.dome.shape)
+        _warm(scene, sampler, sky.dome.shape)
         start = time.perf_counter()
         image = np.array(mi.render(loaded(scene, sampler), spp=spp, seed=seed))
         return image, time.perf_counter() - start
 
 
 @cache
-def _warm(scene, sampler, spp, shape):
-    np.array(mi.render(loaded(scene, sampler), spp=spp))
+def _warm(scene, sampler, shape):
+    np.array(mi.render(loaded(scene, sampler), spp=16))
 
 
 def reference(sky, scene):
@@ -70,3 +72,7 @@ def reference(sky, scene):
 def machine():
     versions = ", ".join(f"{name} {version}" for name, version in library_versions().items())
     return f"{os.cpu_count()} cores, {platform.machine()}, {choose_variant('auto')}; {versions}"
+
+
+def print_table(header, rows, text_columns=1):
+    print(markdown(Table("", header, rows, text_columns=text_columns)), flush=True)

@@ -127,7 +127,7 @@ def _fits_a_clip(reference: Sky, seen: Sky, gain: float) -> bool:
 
 
 def _wider(shadow: ShadowReading, other: ShadowReading, texel_deg: float, ratio: float) -> bool:
-    explained = math.hypot(other.softness_deg, _GRID_SOFTNESS * texel_deg)
+    explained = other.softness_deg + _GRID_SOFTNESS * texel_deg
     return shadow.softness_deg > max(explained, ratio * other.softness_deg) + _LEAST_WIDENING_DEG
 
 

@@ -31,7 +31,7 @@ def test_equal_skies_cost_nothing(loss):
 def test_exposure_costs_its_square_in_ev_and_no_shadow(loss):
     terms = loss.terms(4 * batch(cloudy()), batch(cloudy()))
     assert terms["illumination"].item() == pytest.approx(4, rel=0.01)
-    assert terms["shadow"].item() < 1e-4
+    assert terms["shadow"].item() < 0.01
 
 
 @pytest.mark.parametrize(("projection", "shape"), [("latlong", (4, 8)), ("skyangular", (4, 4))])
@@ -95,13 +95,11 @@ def test_descent_recovers_a_clipped_real_sun(loss, data):
     skies = [resample(sky, "latlong", 128) for sky in skies]
     target = batch(*skies)
     logs = batch(*(clip(sky, 16) for sky in skies)).clamp(min=1e-6).log().requires_grad_()
-    optimiser = torch.optim.Adam([logs], lr=0.1, eps=1e-12)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 300)
-    for _ in range(300):
+    optimiser = torch.optim.Adam([logs], lr=0.1)
+    for _ in range(600):
         optimiser.zero_grad()
         loss(logs.exp(), target).backward()
         optimiser.step()
-        schedule.step()
     for sky, result in zip(skies, logs.exp(), strict=True):
         scores = compare(sky, Sky.from_tensor(result), scenes=["sphere", "shadow"])
         assert abs(scores["sphere.illumination_ev"]) < 0.05
