@@ -37,8 +37,9 @@ def hosek_sky(
 ) -> Sky:
     """A clear Hošek-Wilkie sky with its sun, in Mitsuba's unit. `turbidity` runs from 1 to 10."""
     sun = _sun_at(elevation_deg, azimuth_deg)
-    dome = _dome("hosek", turbidity, sun, height)
-    return _with_sun(dome, 1.0, sun, sunsky.sun_flux(sun, turbidity))
+    with sunsky.on_one_variant():
+        dome = _dome("hosek", turbidity, sun, height)
+        return _with_sun(dome, 1.0, sun, sunsky.sun_flux(sun, turbidity))
 
 
 def cie_sky(
@@ -79,9 +80,10 @@ def fit_sky(
         flux = np.sum(
             part * capture.grid.sky_solid_angles[..., None], axis=(0, 1), dtype=np.float64
         )
-    if parameter is None:
-        parameter = _nearest_parameter(model, rest, capture.projection, sun)
-    dome = _dome(model, parameter, sun, height)
+    with sunsky.on_one_variant():
+        if parameter is None:
+            parameter = _nearest_parameter(model, rest, capture.projection, sun)
+        dome = _dome(model, parameter, sun, height)
     scale = max(capture.illumination - float(luminance(flux)), 0) / dome.illumination
     return _with_sun(dome, scale, sun, flux)
 
@@ -141,11 +143,11 @@ def _with_sun(dome: Sky, scale: float, sun: FloatArray, flux: FloatArray) -> Sky
 
 
 def _nearest_parameter(model: str, sunless: FloatArray, projection: str, sun: FloatArray) -> int:
-    """The one that misplaces the least light."""
+    """The one that misplaces the least light, channel by channel."""
     radiance, _, choices = _model_named(model)
 
     def shares(texels: FloatArray) -> FloatArray:
-        flux = luminance(texels) * dome_solid_angles(*texels.shape[:2])
+        flux = texels * dome_solid_angles(*texels.shape[:2])[..., None]
         return np.asarray(flux / flux.sum())
 
     # The smallest float keeps a capture that is all sun from being refused as black.

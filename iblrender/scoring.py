@@ -155,6 +155,11 @@ def _notes(reference: Lit, candidate: Lit) -> tuple[str, ...]:
     notes = [note for render in reference.renders.values() for note in render.notes]
     skies = reference.sky, candidate.sky
     grids = [f"{s.projection} {s.radiance.shape[0]}×{s.radiance.shape[1]}" for s in skies]
-    if grids[0] != grids[1]:
+    # A panorama and its upper half differ in nothing that is scored.
+    same_dome = (
+        all(s.grid.projection.cylindrical for s in skies)
+        and skies[0].dome.shape == skies[1].dome.shape
+    )
+    if grids[0] != grids[1] and not same_dome:
         notes.append(f"The grids differ ({' and '.join(grids)}), so EV and L1 use the coarser one.")
     return tuple(notes)

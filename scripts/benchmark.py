@@ -129,7 +129,7 @@ def main(folder, model_output, seed, out):
     print_table(["Sky", "Error, glass", "Error, stage", "Time, glass", "Over sphere's"], rows)
     ratios = [ours(case.sky, "glass")[1] / ours(case.sky, "sphere")[1] for case in cases]
     print(
-        f"Glass over sphere on all skies: {geometric_mean(ratios):.1f}×, at most {max(ratios):.1f}×."
+        f"Glass over sphere, all skies: {geometric_mean(ratios):.1f}×, at most {max(ratios):.1f}×."
     )
 
 

@@ -1,5 +1,7 @@
 """The Hošek-Wilkie model, by way of Mitsuba's `sunsky` emitter."""
 
+from contextlib import AbstractContextManager
+
 import numpy as np
 
 from iblrender.arrays import FloatArray
@@ -9,6 +11,11 @@ from iblrender.sky.directions import spiral_in_cap
 
 SUN_DIAMETER_DEG = 0.5358  # Mitsuba's
 _SUN_SAMPLES = 256
+
+
+def on_one_variant() -> AbstractContextManager[None]:
+    """The scalar one, which is the same everywhere. Hold it over many calls: switching is slow."""
+    return using("scalar")
 
 
 def sky_radiance(directions: FloatArray, sun: FloatArray, turbidity: float) -> FloatArray:
@@ -28,8 +35,7 @@ def sun_flux(sun: FloatArray, turbidity: float) -> FloatArray:
 def _radiance(
     directions: FloatArray, sun: FloatArray, turbidity: float, **scales: float
 ) -> FloatArray:
-    # The scalar variant works everywhere, so a parametric sky is the same on every machine.
-    with using("scalar"):
+    with on_one_variant():
         emitter: Jit = mi.load_dict(
             {
                 "type": "sunsky",

@@ -5,6 +5,7 @@ import os
 import platform
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -105,9 +106,16 @@ def using(variant: str) -> Iterator[None]:
     """Switch Mitsuba to a variant, and back for a caller who uses Mitsuba too."""
     with _one_at_a_time:
         before = mi.variant()
-        mi.set_variant(MITSUBA_NAMES[variant])
+        _switch(MITSUBA_NAMES[variant])
         try:
             yield
         finally:
-            if before is not None:
-                mi.set_variant(before)
+            _switch(before)
+
+
+def _switch(name: str | None) -> None:
+    if name not in (None, mi.variant()):
+        with warnings.catch_warnings():
+            # Each switch reloads Mitsuba's own Python plugins, and Dr.Jit complains of it.
+            warnings.filterwarnings("ignore", "The AST-transforming decorator")
+            mi.set_variant(name)

@@ -42,7 +42,7 @@ def verdict(summary: dict[str, Any]) -> str:
     if len(leaders) > 1:
         return f"{' and '.join(leaders)} are tied for first: {error}."
     if len(methods) > 1:
-        return f"{methods[0]} lights the scenes most like the reference: {error}."
+        return f"{methods[0]} ranks first: {error}."
     return f"{methods[0]}: {error}."
 
 

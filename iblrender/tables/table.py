@@ -33,7 +33,7 @@ def number_text(value: float | None, *, signed: bool = False) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED
     size = abs(value)
-    digits = ".3f" if size < 1 else ".2f" if size < 10 else ".1f" if size < 1e5 else ".2e"
+    digits = ".3f" if size < 2 else ".2f" if size < 10 else ".1f" if size < 1e5 else ".2e"
     return format(value, ("+" if signed and size >= 5e-4 else "") + "z" + digits)
 
 

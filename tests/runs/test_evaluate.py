@@ -61,7 +61,7 @@ def test_the_run_folder_and_its_picture(sets):
         ("clipped", 2, 4),
     ]
     assert summary["methods"]["ours"]["metrics"]["shadow.direction_deg"]["count"] == 4
-    assert "ours lights the scenes most like the reference" in done.stdout
+    assert "ours ranks first" in done.stdout
     assert "ratios of means" in done.stdout
     pd.testing.assert_frame_equal(
         open_run(folder).scores.set_index(["method", "sky"]), table, check_index_type=False
