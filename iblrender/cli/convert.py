@@ -3,13 +3,13 @@
 import click
 
 from iblrender.cli.feedback import print_notes
-from iblrender.cli.sky_options import PROJECTION, refuse_to_overwrite, save_sky, sky_options
+from iblrender.cli.sky_options import as_projection, refuse_to_overwrite, save_sky, sky_options
 
 
 @click.command("convert")
 @click.argument("source", metavar="SKY")
 @click.argument("out")
-@click.option("--to", type=PROJECTION, metavar="NAME", help="OUT's projection. Default: SKY's.")
+@click.option("--to", type=as_projection, metavar="NAME", help="OUT's projection. Default: SKY's.")
 @click.option(
     "--height",
     type=click.IntRange(min=1),

@@ -5,7 +5,12 @@ from typing import Any
 import click
 
 from iblrender.cli.feedback import note, print_notes
-from iblrender.cli.sky_options import PROJECTION, projection_option, refuse_to_overwrite, save_sky
+from iblrender.cli.sky_options import (
+    as_projection,
+    projection_option,
+    refuse_to_overwrite,
+    save_sky,
+)
 from iblrender.errors import InputError
 
 _ACCEPTED = {
@@ -42,7 +47,7 @@ _ACCEPTED = {
 @projection_option
 @click.option(
     "--to",
-    type=PROJECTION,
+    type=as_projection,
     default="skylatlong",
     metavar="NAME",
     help="OUT's projection. Default: skylatlong.",

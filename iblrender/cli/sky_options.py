@@ -15,23 +15,19 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
-# Spelled out because importing the projections loads NumPy, which --help should not wait for.
-PROJECTION_NAMES = (
-    "latlong",
-    "skylatlong",
-    "angular",
-    "skyangular",
-    "sphere",
-    "cube",
-    "stereographic",
-)
-PROJECTION = click.Choice(PROJECTION_NAMES, case_sensitive=False)
+
+def as_projection(text: str) -> str:
+    """An option's type. The import waits, as --help must not load NumPy."""
+    from iblrender.sky.projections import projection_named
+
+    return projection_named(text.lower(), "projection").name
+
 
 projection_option = click.option(
     "--projection",
-    type=PROJECTION,
+    type=as_projection,
     metavar="NAME",
-    help=f"The input's projection, needed if it is square: {', '.join(PROJECTION_NAMES)}.",
+    help="The input's projection, needed if it is square: skyangular, stereographic and so on.",
 )
 rotate_option = click.option(
     "--rotate",

@@ -2,17 +2,12 @@ import numpy as np
 import pytest
 from envmap import EnvironmentMap
 
-from iblrender.cli.sky_options import PROJECTION_NAMES
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import PROJECTIONS
 
 
 def centres(height, width):
     return np.meshgrid((np.arange(width) + 0.5) / width, (np.arange(height) + 0.5) / height)
-
-
-def test_the_command_line_offers_every_projection():
-    assert tuple(PROJECTIONS) == PROJECTION_NAMES
 
 
 @pytest.mark.parametrize("name", [name for name in PROJECTIONS if name != "stereographic"])
