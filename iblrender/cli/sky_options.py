@@ -20,7 +20,7 @@ def as_projection(text: str) -> str:
     """An option's type. The import waits, as --help must not load NumPy."""
     from iblrender.sky.projections import projection_named
 
-    return projection_named(text.lower(), "projection").name
+    return projection_named(text.lower(), text).name
 
 
 projection_option = click.option(

@@ -41,6 +41,12 @@ def test_a_variant_asked_for_by_name_never_falls_back(here, variant):
     assert done.stderr.count("\n") == 1
 
 
+def test_a_home_that_cannot_be_written_aborts_nothing(here):
+    (here / "home").write_text("a file, which not even root can write into")
+    done = process("doctor", env=os.environ | {"HOME": str(here / "home")})
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_an_llvm_that_would_abort_is_refused():
     assert llvm_problem(15, "1.4.0") is None
     assert llvm_problem(17, "1.5.0") is None
