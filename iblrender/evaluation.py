@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -35,11 +35,12 @@ PICTURE_NAME = "comparison.png"
 _PICTURE_DPI = 150  # about a pixel of the file for each of a render
 
 Location = str | os.PathLike[str]
+Candidates = Mapping[str, Location] | Sequence[Location] | Location | None
 
 
 def evaluate(
     reference: Location,
-    candidates: Mapping[str, Location] | Location | None = None,
+    candidates: Candidates = None,
     *,
     out: Location | None = None,
     scenes: Iterable[Location] = SCORED_SCENES,
@@ -86,6 +87,10 @@ def evaluate(
         raise InputError(
             "An unpaired run renders and ranks nothing. Drop --unpaired or the option."
         )
+    if unpaired and match_exposure and recipe.weights:
+        raise InputError(
+            "CLIP-IQA cannot follow an unpaired --match-exposure. Give --exposure LABEL=EV."
+        )
     if (workers is not None and workers < 1) or verify < 0:
         raise InputError("workers must be at least 1, and verify at least 0.")
     pairing = _pair(truth, candidates, reference_suffix, candidate_suffix, unpaired)
@@ -113,7 +118,7 @@ def _write_picture(run: Run) -> None:
 
 def _pair(
     reference: Path,
-    candidates: Mapping[str, Location] | Location | None,
+    candidates: Candidates,
     reference_suffix: str,
     candidate_suffix: str,
     unpaired: bool,
@@ -122,16 +127,20 @@ def _pair(
         if candidates or unpaired:
             raise InputError(f"{reference}: a manifest lists its own pairs. Give it alone.")
         return read_manifest(reference)
-    if isinstance(candidates, Mapping):
-        methods = label_paths([(label, Path(path)) for label, path in candidates.items()])
-    else:
-        methods = label_paths([(None, Path(candidates))] if candidates else [])
-    if not methods:
+    if not candidates:
         require_both_sides(reference, reference_suffix)
-        methods = label_paths([(None, reference)])
-    if unpaired:
-        return list_paths(reference, methods, reference_suffix)
-    return pair_paths(reference, methods, reference_suffix, candidate_suffix)
+        candidates = reference
+    if isinstance(candidates, Mapping):
+        named: list[tuple[str | None, Location]] = list(candidates.items())
+    else:
+        named = [
+            (None, path)
+            for path in ([candidates] if isinstance(candidates, str | os.PathLike) else candidates)
+        ]
+    methods = label_paths([(label, Path(path)) for label, path in named], reference)
+    return (list_paths if unpaired else pair_paths)(
+        reference, methods, reference_suffix, candidate_suffix
+    )
 
 
 def _readings(
@@ -142,6 +151,8 @@ def _readings(
     exposure: Mapping[str, float],
 ) -> dict[str, Reading]:
     """The projection under the key None serves every file that does not tell its own."""
+    if not (isinstance(rotate_deg, Mapping) and isinstance(exposure, Mapping)):
+        raise InputError('rotate_deg and exposure go by label, as in exposure={"ours": 1}.')
     labels = list(dict.fromkeys([REFERENCE, *pairing.methods]))
     projections = {None: projection} if isinstance(projection, str) else dict(projection or {})
     for name in projections.values():

@@ -151,7 +151,7 @@ def _nearest_parameter(model: str, sunless: FloatArray, projection: str, sun: Fl
         return np.asarray(flux / flux.sum())
 
     # The smallest float keeps a capture that is all sun from being refused as black.
-    rest = Sky(np.maximum(sunless, 1e-30), projection)
+    rest = Sky(np.maximum(sunless, 1e-15), projection)
     wanted = shares(resample(rest, "skylatlong", _FITTING_ROWS).radiance)
     tried = (shares(_sampled(radiance, choice, sun, _FITTING_ROWS)) for choice in choices)
     return choices[int(np.argmin([np.abs(each - wanted).sum() for each in tried]))]

@@ -116,7 +116,12 @@ def score(reference: Lit, candidate: Lit, weights: str | None = None) -> Scores:
 def diagnose(reference: Sky, candidate: Sky) -> list[Finding]:
     """The likely causes of the difference between two skies."""
     shadows = main_shadow(reference), main_shadow(candidate)
-    return find_faults((reference, candidate), common_grid(reference, candidate), shadows)
+    return find_faults(
+        (reference, candidate),
+        common_grid(reference, candidate),
+        shadows,
+        (cap_of(reference), cap_of(candidate)),
+    )
 
 
 def facts_of(reference: Lit, candidate: Lit) -> dict[str, Any]:

@@ -52,4 +52,4 @@ def assert_same_lighting(
 def _as_sky(sky: SkyLike, projection: str | None) -> Sky:
     if isinstance(sky, str | os.PathLike):
         return read_sky(sky, projection)
-    return sky if isinstance(sky, Sky) else Sky(sky, projection or "latlong")
+    return sky if isinstance(sky, Sky) else Sky(sky, projection or "")

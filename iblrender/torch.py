@@ -8,7 +8,7 @@ import numpy as np
 from iblrender.engines import cell_weights, traced_map
 from iblrender.errors import InputError
 from iblrender.sky.grid import grid_of
-from iblrender.sky.projections import projection_named
+from iblrender.sky.projections import default_projection, projection_named
 from iblrender.sky.transport import plan_between
 
 try:
@@ -33,17 +33,18 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
 
     Call it as `loss(prediction, target)` on (B, 3, H, W) linear radiance. It sees the sky in cells
     of 7.5°, so it places a sun's light, but cannot tell a sharp sun from one of 5°.
+    `projection` defaults as for a Sky.
     """
 
     def __init__(
         self,
-        projection: str = "latlong",
+        projection: str = "",
         *,
         illumination_weight: float = 1.0,
         shadow_weight: float = 1.0,
     ) -> None:
         super().__init__()
-        self.projection = projection_named(projection, "LightingLoss").name
+        self.projection = projection and projection_named(projection, "LightingLoss").name
         self.illumination_weight, self.shadow_weight = illumination_weight, shadow_weight
         self._maps = {scene: traced_map(scene) for scene in _SCENES}
         # Not buffers: a model's .half() must not round them, nor its checkpoints carry them.
@@ -98,7 +99,9 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
         """Of each cell, (B, 3, cells). Texels that are not sky are never read, so may be NaN."""
         if skies.ndim != 4 or skies.shape[1] != 3:
             raise InputError(f"LightingLoss: takes (B, 3, H, W) skies, not {tuple(skies.shape)}.")
-        grid = grid_of(self.projection, skies.shape[2], skies.shape[3], "LightingLoss")
+        height, width = skies.shape[2:]
+        projection = self.projection or default_projection(height, width, "LightingLoss")
+        grid = grid_of(projection, height, width, "LightingLoss")
         precision = torch.promote_types(skies.dtype, torch.float32)
         if grid.projection.cylindrical and (grid.projection.hemisphere or grid.height % 2 == 0):
             dome = skies[:, :, : grid.height // (2 - grid.projection.hemisphere)].to(precision)

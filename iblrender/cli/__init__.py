@@ -1,5 +1,6 @@
 """The command line. Each verb is a module that parses, calls the library and prints."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -23,6 +24,7 @@ VERBS = {
     "doctor": "Show which Mitsuba variants work here.",
 }
 _INTERRUPTED = 130
+_NEW_OBJECTS_PER_COLLECTION = 100_000  # at the usual 700, imports spend a tenth of their time on it
 
 
 class _Verbs(click.Group):
@@ -42,6 +44,7 @@ class _Verbs(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         from iblrender.cli.feedback import note, show_feedback
 
+        gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
         try:
             with show_feedback():
                 return super().invoke(ctx)

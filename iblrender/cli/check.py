@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _FAILED = 1
 _MOST_LINES = 5  # of one check; the JUnit file has them all
+_MOST_LISTED = 12  # with more checks, only their number is given
 _FILE = click.Path(path_type=Path)
 
 
@@ -114,6 +115,8 @@ def _checks(
 
 def _print(checks: list["Check"]) -> None:
     for check in checks:
+        if not check.failures and len(checks) <= _MOST_LISTED:
+            say(f"passed  {check.method}: {check.name}")
         for word, lines in ("FAILED", check.failures), ("better", check.improvements):
             for line in lines[:_MOST_LINES]:
                 say(f"{word}  {check.method}: {line}")

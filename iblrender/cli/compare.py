@@ -88,7 +88,7 @@ def command(
     from iblrender.runs.pairing import label_paths
     from iblrender.runs.workers import connect
 
-    methods = label_paths([_labelled(text) for text in candidates])
+    methods = label_paths([_labelled(text) for text in candidates], Path(reference))
     projections = {label: name.lower() for label, name in map(_split, projection)}
     with connect(scheduler) if scheduler else nullcontext() as client:
         run = evaluate(

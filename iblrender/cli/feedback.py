@@ -56,6 +56,7 @@ def _bar(total: int, description: str) -> Iterator[Callable[[int], None]]:
         desc=printable(description),
         total=total,
         leave=False,
+        file=sys.stderr,
         delay=pause,
         mininterval=pause / 2,
         smoothing=0.05,

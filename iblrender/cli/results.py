@@ -43,7 +43,10 @@ def print_run(run: Run) -> None:
         say("")
     for line in filter(None, [overview.verdict(summary), overview.verification_text(summary)]):
         say(line)
-    say(f"Protocol: {summary['protocol']} on {summary['settings']['variant']}")
+    say(
+        f"Protocol: {summary['protocol']}"
+        + f" on {summary['settings']['variant']}" * (not run.unpaired)
+    )
     for label, name in ("Scores", "scores.csv"), ("Picture", PICTURE_NAME), ("Report", REPORT_NAME):
         if (run.folder / name).exists():
             say(f"{label + ':':<10}{run.folder / name}")

@@ -1,10 +1,11 @@
 """Why two skies light a scene differently, in plain words with the evidence."""
 
 from iblrender.diagnosis.finding import Finding
-from iblrender.diagnosis.sun import clipping, coarse_grid, sun_faults
-from iblrender.diagnosis.whole_sky import whole_sky_faults
+from iblrender.diagnosis.sun import clipping, coarse_grid, moved_sun, sun_faults
+from iblrender.diagnosis.whole_sky import dead_channels, whole_sky_faults
 from iblrender.rendered import ShadowReading
 from iblrender.sky import Sky
+from iblrender.sky.sun import Cap
 
 __all__ = ["Finding", "find_faults"]
 
@@ -13,15 +14,19 @@ def find_faults(
     skies: tuple[Sky, Sky],
     on_one_grid: tuple[Sky, Sky],
     shadows: tuple[ShadowReading, ShadowReading],
+    caps: tuple[Cap, Cap],
 ) -> list[Finding]:
     """Each pair is the reference's, then the candidate's.
 
     What went wrong with the whole map is found first, and explains its part of the sun's error.
     """
+    if dead := dead_channels(*skies):
+        return dead
     findings, undone = whole_sky_faults(*skies)
     kinds = {finding.kind for finding in findings}
     if "gamma" not in kinds:
         aligned = not kinds & {"turned", "mirrored"}
         clipped = clipping(skies[1], on_one_grid, undone.gain, aligned and undone.same_sky)
-        findings += clipped or sun_faults(skies, shadows, undone, aligned)
+        moved = moved_sun(skies, caps, undone) if aligned else []
+        findings += clipped or moved or sun_faults(skies, shadows, caps, undone, aligned)
     return findings + coarse_grid(*skies)

@@ -11,13 +11,16 @@ from iblrender.rendered import ShadowReading
 from iblrender.sky import Sky
 from iblrender.sky.directions import angle_between_deg
 from iblrender.sky.inspection import signs_of_trouble
+from iblrender.sky.sun import Cap
 
 _LEAST_LOSS = 0.03  # of the light
 _CLIP_FIT = 0.1  # of the lost light may stay unexplained by a clip
+_WITNESSES = 3
 _LEAST_SHIFT_DEG = 1.0
 _LEAST_WIDENING_DEG = 1.0
 _LEAST_GAIN_EV = 0.15
 _LEAST_GAIN_UNDER_A_CAST_EV = 0.6  # a sun has another colour than the sky, so it gains otherwise
+_GLOW_SHARE = 0.15
 _GRID_SOFTNESS = 2.6  # texels: the softness that a point takes on when it straddles two
 _COARSE_TEXEL_DEG = 1.0
 _COARSER = 1.5
@@ -43,59 +46,74 @@ def clipping(
     return [Finding("clipped", f"sun clipped {where}: {missing:.0%} of the light is missing")]
 
 
+def moved_sun(skies: tuple[Sky, Sky], caps: tuple[Cap, Cap], undone: Undone) -> list[Finding]:
+    """The same sun in another place. It leaves its glow behind, which would pass for a wide sun."""
+    truth, seen = caps
+    if not (truth.is_sun and seen.is_sun) or undone.colour_changed:
+        return []
+    shift_deg = float(angle_between_deg(truth.direction, seen.direction))
+    same_flux = abs(math.log2(seen.flux / (truth.flux * undone.gain))) < _LEAST_GAIN_EV
+    if not same_flux or shift_deg <= max(_LEAST_SHIFT_DEG, *map(_texel_deg, skies)):
+        return []
+    return [Finding("misplaced sun", f"sun misplaced: it stands {shift_deg:.1f}° away")]
+
+
 def sun_faults(
     skies: tuple[Sky, Sky],
     shadows: tuple[ShadowReading, ShadowReading],
+    caps: tuple[Cap, Cap],
     undone: Undone,
     aligned: bool,
 ) -> list[Finding]:
     truth, seen = shadows
-    if not (truth.exists or seen.exists):
-        return []
-    findings = []
+    findings = _strength(truth, seen, undone) if truth.exists or seen.exists else []
+    if not (truth.exists and seen.exists):
+        return findings
+
+    # A sun of another strength leaves more or less of the shadow to its glow, which is wide by
+    # nature. It has another width as well only if that glow has changed.
+    glow = (seen.flux - caps[1].flux) / undone.gain - (truth.flux - caps[0].flux)
+    if not findings or abs(glow) > _GLOW_SHARE * truth.flux:
+        findings += _width(skies, truth, seen, undone)
+    shift_deg = float(angle_between_deg(truth.light_direction, seen.light_direction))
+    # A wide light's centre is less sure, and the horizon may cut it.
+    softest_deg = max(seen.softness_deg, truth.softness_deg)
+    doubt_deg = max(_LEAST_SHIFT_DEG, *map(_texel_deg, skies), 0.25 * softest_deg)
+    if aligned and not truth.has_rival and shift_deg > doubt_deg:
+        text = f"sun misplaced: its shadow points {shift_deg:.1f}° away"
+        findings.append(Finding("misplaced sun", text))
+    return findings
+
+
+def _strength(truth: ShadowReading, seen: ShadowReading, undone: Undone) -> list[Finding]:
     flux, expected = max(seen.flux, 0), max(truth.flux, 0) * undone.gain
     least_ev = _LEAST_GAIN_UNDER_A_CAST_EV if undone.colour_changed else _LEAST_GAIN_EV
     if flux < expected * 2**-least_ev:
         text = f"sun too weak: it gives {flux / expected:.0%} of the light that it should"
-        findings.append(
-            Finding("weak sun", text + ("" if seen.exists else ", and casts no distinct shadow"))
-        )
-    elif not truth.exists and flux > 2 * expected:
-        text = (
-            f"sun where the reference has none: it gives {seen.strength:.0%} of the light facing it"
-        )
-        findings.append(Finding("strong sun", text))
-    elif flux > expected * 2**least_ev:
-        findings.append(
-            Finding(
-                "strong sun",
-                f"sun too strong: it gives {flux / expected:.3g}× the light that it should",
-            )
-        )
-    if not (truth.exists and seen.exists):
-        return findings
+        return [Finding("weak sun", text + ", and casts no distinct shadow" * (not seen.exists))]
+    if not truth.exists and flux > 2 * expected:
+        text = f"a sun where the reference has none: it gives {seen.strength:.0%} of the light"
+        return [Finding("strong sun", text)]
+    if flux > expected * 2**least_ev:
+        text = f"sun too strong: it gives {flux / expected:.3g}× the light that it should"
+        return [Finding("strong sun", text)]
+    return []
 
-    reference_texel, texel = (_texel_deg(sky) for sky in skies)
+
+def _width(
+    skies: tuple[Sky, Sky], truth: ShadowReading, seen: ShadowReading, undone: Undone
+) -> list[Finding]:
     sizes = (
         f"it casts the shadow of a {seen.softness_deg:.1f}° disc, "
         f"the reference of {truth.softness_deg:.1f}°"
     )
     # Lamps of several colours trade weight when the channels change.
     ratio = 2 if undone.colour_changed else 1.25
-    if _wider(seen, truth, texel, ratio) and not _aureole_shows(flux, expected, truth):
-        findings.append(Finding("wide sun", f"sun too wide: {sizes}"))
-    elif _wider(truth, seen, reference_texel, ratio) and not _aureole_shows(expected, flux, seen):
-        findings.append(Finding("narrow sun", f"sun too sharp: {sizes}"))
-    shift_deg = float(angle_between_deg(truth.light_direction, seen.light_direction))
-    # A wide light's centre is less sure, and the horizon may cut it.
-    doubt_deg = max(
-        _LEAST_SHIFT_DEG, reference_texel, texel, 0.25 * max(seen.softness_deg, truth.softness_deg)
-    )
-    if aligned and not truth.has_rival and shift_deg > doubt_deg:
-        findings.append(
-            Finding("misplaced sun", f"sun misplaced: its shadow points {shift_deg:.1f}° away")
-        )
-    return findings
+    if _wider(seen, truth, _texel_deg(skies[1]), ratio):
+        return [Finding("wide sun", f"sun too wide: {sizes}")]
+    if _wider(truth, seen, _texel_deg(skies[0]), ratio):
+        return [Finding("narrow sun", f"sun too sharp: {sizes}")]
+    return []
 
 
 def coarse_grid(reference: Sky, candidate: Sky) -> list[Finding]:
@@ -112,7 +130,13 @@ def coarse_grid(reference: Sky, candidate: Sky) -> list[Finding]:
 
 def _fits_a_clip(reference: Sky, seen: Sky, gain: float) -> bool:
     """Whether a cap, on luminance or on each channel, explains the loss better than a gain."""
-    bright = gain * reference.dome_luminance > seen.dome_luminance.max() / 4
+    ceiling, expected = seen.dome_luminance.max(), gain * reference.dome_luminance
+    bright = expected > ceiling / 4
+    # A sun in one texel is the same dimmed or clipped. The texels just under the ceiling tell.
+    under = np.flatnonzero((expected < ceiling) & (expected > ceiling / 1024))
+    under = under[np.argsort(expected.flat[under])[-_WITNESSES:]]
+    if seen.dome_luminance.flat[under].sum() < (1 - _CLIP_FIT) * expected.flat[under].sum():
+        return False
     truth, actual = gain * reference.dome[bright], luminance(seen.dome[bright])
     original = luminance(truth)
     capped = [
@@ -129,11 +153,6 @@ def _fits_a_clip(reference: Sky, seen: Sky, gain: float) -> bool:
 def _wider(shadow: ShadowReading, other: ShadowReading, texel_deg: float, ratio: float) -> bool:
     explained = other.softness_deg + _GRID_SOFTNESS * texel_deg
     return shadow.softness_deg > max(explained, ratio * other.softness_deg) + _LEAST_WIDENING_DEG
-
-
-def _aureole_shows(flux: float, other_flux: float, other: ShadowReading) -> bool:
-    """A dimmed sun leaves more of the shadow to the glow round it, which is wide by nature."""
-    return flux < other_flux * 2**-_LEAST_GAIN_EV and flux / other_flux * other.strength < 0.1
 
 
 def _texel_deg(sky: Sky) -> float:

@@ -12,7 +12,7 @@ from iblrender.arrays import BoolArray, FloatArray
 from iblrender.color import luminance
 from iblrender.diagnosis.finding import Finding
 from iblrender.sky import Sky
-from iblrender.sky.resample import resample
+from iblrender.sky.resample import dome_of_size
 
 _ROWS, _COLUMNS = 16, 128
 _ALIGNED = 0.9  # correlation of the two skies' patterns that shows they are one sky
@@ -33,6 +33,21 @@ class Undone:
     colour_changed: bool = False
     same_sky: bool = True
     """Whether the two match but for that, cloud for cloud."""
+
+
+def dead_channels(reference: Sky, candidate: Sky) -> list[Finding]:
+    """They would mislead every other test."""
+    return [
+        Finding("dead channel", f"the {side}'s {channel} channel is all black")
+        for side, sky, other in (
+            ("reference", reference, candidate),
+            ("candidate", candidate, reference),
+        )
+        for channel, own, theirs in zip(
+            ("red", "green", "blue"), sky.irradiance_rgb, other.irradiance_rgb, strict=True
+        )
+        if own == 0 < theirs
+    ]
 
 
 def whole_sky_faults(reference: Sky, candidate: Sky) -> tuple[list[Finding], Undone]:
@@ -83,8 +98,7 @@ def whole_sky_faults(reference: Sky, candidate: Sky) -> tuple[list[Finding], Und
 
 @lru_cache(maxsize=2)  # a reference meets several candidates
 def _small(sky: Sky) -> FloatArray:
-    dome = sky if sky.grid.projection.cylindrical else Sky(sky.dome, "skylatlong")
-    return resample(dome, "skylatlong", _ROWS, _COLUMNS).radiance.astype(np.float64)
+    return dome_of_size(sky, _ROWS, _COLUMNS).radiance.astype(np.float64)
 
 
 def _below_ceiling(seen: FloatArray, candidate: Sky) -> BoolArray:

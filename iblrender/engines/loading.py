@@ -25,8 +25,8 @@ class Description:
     height: int
     max_depth: int
     """Mitsuba's path length; -1 is unlimited."""
+    hides_sky: bool
     materials: frozenset[str]
-    sensor: str
     digest: str
     """Of every file that the scene reads."""
 
@@ -43,34 +43,35 @@ def describe(scene: SceneFile, resolution: int | None) -> Description:
 def _describe(scene: SceneFile, resolution: int | None) -> Description:
     with _opening(scene):
         state = _parse(scene)
-        files = [Path(str(file)) for file in state.files]
-        for node in state.nodes:
-            if "filename" in node.props:
-                files.append(Path(str(mi.file_resolver().resolve(node.props["filename"]))))
-        digest = hashlib.sha256()
-        for file in files:
-            digest.update(hashlib.sha256(file.read_bytes()).digest())
-
     if _nodes(state, mi.ObjectType.Emitter):
         raise InputError(f"{scene.path}: has an emitter. Remove it: only the sky lights a scene.")
     if _nodes(state, mi.ObjectType.Medium):
         raise InputError(f"{scene.path}: has a medium. Remove it: only surfaces are rendered.")
-    sensors = _nodes(state, mi.ObjectType.Sensor)
-    if len(sensors) != 1:
-        raise InputError(f"{scene.path}: has {len(sensors)} sensors. Give it exactly one.")
+    if (sensors := len(_nodes(state, mi.ObjectType.Sensor))) != 1:
+        raise InputError(f"{scene.path}: has {sensors} sensors. Give it exactly one.")
+    integrators = [node.props for node in _nodes(state, mi.ObjectType.Integrator)]
     depths = [
-        node.props.get("max_depth", -1)
-        for node in _nodes(state, mi.ObjectType.Integrator)
-        if node.props.plugin_name() != "aov"
+        2 if props.plugin_name() == "direct" else props.get("max_depth", -1)
+        for props in integrators
+        if props.plugin_name() != "aov"
     ]
     return Description(
         scene,
         *_film_size(scene, _nodes(state, mi.ObjectType.Film), resolution),
         max_depth=depths[0] if depths else -1,
+        hides_sky=any(props.get("hide_emitters", False) for props in integrators),
         materials=frozenset(node.props.plugin_name() for node in _nodes(state, mi.ObjectType.BSDF)),
-        sensor=sensors[0].props.plugin_name(),
-        digest=digest.hexdigest(),
+        digest=_digest(scene, state),
     )
+
+
+def _digest(scene: SceneFile, state: Jit) -> str:
+    digest = hashlib.sha256()
+    with _opening(scene):
+        named = (node.props["filename"] for node in state.nodes if "filename" in node.props)
+        for file in (*state.files, *map(mi.file_resolver().resolve, named)):
+            digest.update(hashlib.sha256(Path(str(file)).read_bytes()).digest())
+    return digest.hexdigest()
 
 
 _describe_once = cache(_describe)
@@ -105,6 +106,8 @@ def load(
 def _film_size(scene: SceneFile, films: list[Jit], resolution: int | None) -> tuple[int, int]:
     width, height = _MITSUBA_FILM
     if films:
+        if any(name.startswith("crop_") for name in films[0].props.keys()):  # noqa: SIM118
+            raise InputError(f"{scene.path}: its film is cropped. Aim the sensor instead.")
         width, height = films[0].props.get("width", width), films[0].props.get("height", height)
     longer = max(width, height)
     if resolution is None and longer > RESOLUTION_RANGE[1]:

@@ -52,11 +52,11 @@ class PathEngine:
         self.light_tracer = None
         self.is_scalar = not dr.is_jit_v(mi.Float)
         # The emitter's last row is shaped to keep its energy, which shows as a line on the horizon.
-        self.draws_sky = not (self.is_scalar or description.scene.built_in)
+        self.draws_sky = not (self.is_scalar or description.scene.built_in or description.hides_sky)
         stock = {
             "type": "path",
             "max_depth": description.max_depth,
-            "hide_emitters": self.draws_sky,
+            "hide_emitters": self.draws_sky or description.hides_sky,
         }
         if self.is_scalar:
             stock["block_size"] = _SCALAR_BLOCK_SIZE

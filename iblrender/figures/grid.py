@@ -57,6 +57,7 @@ def grid(
         sheet = Sheet(width)
         size = FONT_SIZE if width == "page" else FONT_SIZE - 2
         columns, tile = _columns(["sky", *scenes], sheet.width, stacked)
+        sheet.width = columns[-1].x + columns[-1].width  # narrower, if there are few scenes
         for column in columns:
             y = sheet.text(column.x, 0, column.width, column.name, size=size)
         y += sheet.text(0, y, sheet.width, f"Reference: {cases[0][0].sky}", align="left", bold=True)

@@ -1,5 +1,6 @@
 """A figure laid out in points from its top left, with text that is measured to fit."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -19,6 +20,7 @@ LINE = 1.3 * FONT_SIZE
 GAP = 2.0
 _SLACK = 1.06  # hinting widens text at low resolutions
 _LONGEST_NAME = 400
+_BREAKS = re.compile(r"(\s+|(?<=\w[_/-]))")
 
 
 class Sheet:
@@ -111,7 +113,9 @@ def _fitted(text: str, width: float, most_lines: int, font: FontProperties) -> l
 
     per_line = min(len(text), _LONGEST_NAME) or 1
     while True:
-        lines = textwrap.wrap(text, per_line)
+        wrapper = textwrap.TextWrapper(per_line)
+        wrapper.wordsep_re = _BREAKS
+        lines = wrapper.wrap(text)
         if len(lines) > most_lines:
             # Names of methods tend to differ at their ends.
             room = per_line * most_lines - 1

@@ -113,7 +113,7 @@ def _against_elevation(axes: Axes, rows: dict[str, list[Row]], name: str, ideal:
             axes.plot(*part.T, markersize=3, **style)
     ticks = range(0, 91, _BAND_DEG)
     axes.set_xticks([_NO_SUN, *ticks], ["no sun", *map(str, ticks)])
-    axes.set(xlim=(_NO_SUN - 7, 92), ylim=(0, None), ylabel="Size of error")
+    axes.set(xlim=(_NO_SUN - 7, 92), ylim=(0, None), ylabel=f"Size of {name[-24:]}")
     axes.set_xlabel(f"Elevation of the true sun (°); means by {_BAND_DEG}°")
     _plain_ticks(axes, "y")
 
@@ -122,4 +122,4 @@ def _plain_ticks(axes: Axes, which: str) -> None:
     """Few and short, with no offset text to run into a label."""
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_locator(MaxNLocator(3 if which == "x" else 4))
-    axis.set_major_formatter(lambda value, _: f"{value:z.3g}".replace("-", "−"))
+    axis.set_major_formatter(lambda value, _: f"{round(value, 12):z.3g}".replace("-", "−"))

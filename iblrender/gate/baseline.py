@@ -12,6 +12,7 @@ from iblrender.gate.outcome import Check
 from iblrender.metrics import Declaration
 from iblrender.metrics.metric import engine_bound, is_left_by_reference
 from iblrender.runs.run import Row, Run
+from iblrender.runs.sources import Reading
 
 FORMAT_VERSION = 1
 _STANDARD_ERRORS = 5  # a check compares thousands of values, each with an estimated error
@@ -101,7 +102,8 @@ def check_baseline(
                 noise = math.hypot(
                     errors.get(row.sky, {}).get(name, 0), row.get("standard_errors").get(name, 0)
                 )
-                allowed = tolerance + _STANDARD_ERRORS * noise
+                # The probes' error is the same in every run, so it cannot raise an alarm.
+                allowed = tolerance + _STANDARD_ERRORS * noise * (metric["source"] == "picture")
                 if widened and before is not None:
                     allowed += engine_bound(metric, before)
                 _compare(check, row, name, metric, before, allowed)
@@ -147,7 +149,8 @@ def _settings(run: Run) -> dict[str, Any]:
         for scene in settings["scenes"]
     }
     chosen = {key: settings[key] for key in (*_PROTOCOL, *_RENDERING, "backbones")}
-    return chosen | {"scenes": scenes}
+    changes = {name: Reading(**how).changes() for name, how in settings["readings"].items()}
+    return chosen | {"scenes": scenes, "changes": {name: c for name, c in changes.items() if c}}
 
 
 def _require_same_protocol(stored: dict[str, Any], own: dict[str, Any], path: Path) -> None:
@@ -158,6 +161,7 @@ def _require_same_protocol(stored: dict[str, Any], own: dict[str, Any], path: Pa
         for name, size in stored["scenes"].items()
     ]
     differences.append(("perceptual networks", stored["backbones"], own["backbones"]))
+    differences.append(("--exposure, --rotate and --mirror", stored["changes"], own["changes"]))
     for label, theirs, ours in differences:
         if theirs != ours:
             raise InputError(
@@ -174,7 +178,9 @@ def _is_whole(baseline: dict[str, Any]) -> bool:
         for own in skies.values()
         for value in own.values()
     )
-    has_settings = {*_PROTOCOL, *_RENDERING, "backbones", "scenes"} <= baseline["settings"].keys()
+    has_settings = {*_PROTOCOL, *_RENDERING, "backbones", "scenes", "changes"} <= baseline[
+        "settings"
+    ].keys()
     return has_settings and all(value is None or math.isfinite(value) for value in values)
 
 

@@ -1,5 +1,6 @@
 """Apply limits and a baseline to a run."""
 
+import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -8,8 +9,9 @@ from iblrender.gate.baseline import check_baseline
 from iblrender.gate.config import Config
 from iblrender.gate.limits import check_limit, default_limits, require_metric
 from iblrender.gate.outcome import Check, require_evidence, suggestion
-from iblrender.runs.run import Run
+from iblrender.runs.run import Row, Run
 from iblrender.runs.sources import REFERENCE
+from iblrender.runs.store import has_changed
 
 
 def check_run(
@@ -49,8 +51,21 @@ def completeness(run: Run, methods: Sequence[str] = ()) -> list[Check]:
     for method in methods or run.summary["methods"]:
         own = (problem for problem in run.problems if problem["method"] in (method, REFERENCE))
         failures = [f"{problem['sky']}: {problem['kind']}: {problem['message']}" for problem in own]
+        rows = (row for row in run.rows if row.method == method and row.record)
+        failures += [
+            f"{row.sky}: {path} has changed or gone since the run"
+            for row in rows
+            for path in _stale(row)
+        ]
         checks.append(Check(method, "every sky scored", failures))
     return checks
+
+
+def _stale(row: Row) -> list[str]:
+    """Unless both files are gone, as when the run was copied from another machine."""
+    if not any(os.path.exists(path) for path, *_ in row.files):  # noqa: PTH110
+        return []
+    return [file[0] for file in row.files if has_changed(*file)]
 
 
 def _matching(run: Run, patterns: Sequence[str]) -> list[str]:

@@ -44,7 +44,7 @@ def metrics_for(scenes: Iterable[SceneFile], weights: str | None = None) -> tupl
 def quantities_for(weights: str | None) -> dict[str, Declaration]:
     """What an unpaired run measures of each sky."""
     quantities = [
-        ("sky.ev", "Dynamic range", "EV", "log2(max Y − min Y), on the coarsest set's grid"),
+        ("sky.ev", "Dynamic range", "EV", "log2(max Y − min Y), on the coarsest sky's grid"),
         ("sky.illumination", "Integrated Illumination", "flux", "Σ solid angle × Y"),
         ("sky.sun_share", "Sun's share", "ratio", "Of that, the part in the brightest 2.5° cap"),
         ("shadow.depth_ev", "Shadow depth", "EV", "−log2(1 − matte) at its deepest, on the ground"),

@@ -40,7 +40,9 @@ def si_nrmse(reference: FloatArray, candidate: FloatArray) -> float:
 
 
 def rgb_angle_deg(reference: FloatArray, candidate: FloatArray) -> float:
-    coloured = reference.any(axis=1) & candidate.any(axis=1)
+    # A black pixel has no colour, and relight leaves it a hair above zero.
+    a, b = (luminance(pixels) for pixels in (reference, candidate))
+    coloured = (a > _DARK_SHARE * a.mean()) & (b > _DARK_SHARE * b.mean())
     if not coloured.any():
         raise UndefinedError("no pixel is lit by both skies")
     return float(angle_between_deg(reference[coloured], candidate[coloured]).mean())

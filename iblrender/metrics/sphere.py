@@ -75,7 +75,7 @@ def shading_metrics(scene: str) -> tuple[Metric, ...]:
             "deg",
             "picture",
             over(pixels.rgb_angle_deg),
-            formula="Mean angle between the RGB vectors c and r",
+            formula="Mean angle between the RGB vectors c and r, where each is over 1% of its mean",
             tolerance=0.3,
         ),
     )

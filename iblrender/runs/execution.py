@@ -8,18 +8,17 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 
 from iblrender.engines import ScenePlan, library_versions, plan_scenes, warm_scenes
 from iblrender.errors import InputError
 from iblrender.files import replacing
-from iblrender.images import write_image
 from iblrender.metrics import metrics_for, quantities_for
 from iblrender.progress import counting, track
 from iblrender.runs.distributions import compare_distributions
-from iblrender.runs.jobs import Job, Outcome, run_job
+from iblrender.runs.jobs import Job, Outcome, grid_rank, run_job
+from iblrender.runs.kept_renders import drop_other_renders, has_renders, save_renders
 from iblrender.runs.recipe import Recipe, describe_recipe, protocol_string
 from iblrender.runs.run import CASES_FOLDER, Row, Run, case_path, load_rows
 from iblrender.runs.sources import REFERENCE, Pair, Pairing, Reading, Source
@@ -67,38 +66,58 @@ class _Execution:
     def __init__(self, request: Request, folder: Path, store: Store) -> None:
         self.request, self.folder, self.store = request, folder, store
         self.failures: dict[tuple[str, str], str] = {}
-        recipe = request.recipe
-        plans: list[ScenePlan] = []
+        pairs = request.pairing.pairs
+        self.recipe = recipe = request.recipe
+        self.plans: list[ScenePlan] = []
         if recipe.unpaired:
-            self.recipe = replace(recipe, common_grid=self._coarsest_grid())
+            self.recipe = replace(recipe, common_grid=self._likely_coarsest_grid())
         else:
             # On a cluster the workers know what renders there, and this machine does not.
-            planner = cluster_workers(request.client) if request.client else Workers()
-            variant, plans = planner.call(plan_scenes, recipe.scenes, recipe.settings)
-            self.recipe = replace(recipe, settings=replace(recipe.settings, variant=variant))
-        self.settings = describe_recipe(self.recipe, plans)
-        pairs = request.pairing.pairs
+            variant, self.plans = self._any_worker().call(
+                plan_scenes, recipe.scenes, recipe.settings
+            )
+            digests = tuple(plan.digest for plan in self.plans)
+            self.recipe = replace(
+                recipe, settings=replace(recipe.settings, variant=variant), digests=digests
+            )
         paths = (path for pair in pairs for path in (pair.reference, pair.candidate) if path)
         self.files = store.digests(dict.fromkeys(paths))
-        recipe_text = json.dumps(self.settings, sort_keys=True)
-        self.tasks = [self._task(pair, recipe_text) for pair in pairs]
+        self._make_tasks()
 
     def run(self) -> Run:
-        request, store = self.request, self.store
-        known = store.keys()
-        pending = [t for t in self.tasks if t.key not in known or self._lacks_renders(t)]
+        entries, rows = self._score()
+        if self.recipe.unpaired:
+            coarsest = min((row.get("facts")["grid"] for row in rows if row.record), default=None)
+            if coarsest and tuple(coarsest[1:]) != self.recipe.common_grid:
+                self.recipe = replace(self.recipe, common_grid=tuple(coarsest[1:]))
+                self._make_tasks()
+                entries, rows = self._score()
+        summary = self._summarise(rows)
+        self._keep_cases(summary)
+        drop_other_renders(self.folder, {task.key for task in self.tasks})
+        if self.request.verify:
+            summary["verification"] = self._verify(rows)
+        self.store.finish({"summary": summary, "rows": entries})
+        return Run(self.folder, summary, rows)
+
+    def _make_tasks(self) -> None:
+        self.settings = describe_recipe(self.recipe, self.plans)
+        recipe_text = json.dumps(self.settings, sort_keys=True)
+        self.tasks = [self._task(pair, recipe_text) for pair in self.request.pairing.pairs]
+
+    def _score(self) -> tuple[list[dict[str, Any]], tuple[Row, ...]]:
+        request, known = self.request, self.store.keys()
+        pending = [
+            task
+            for task in self.tasks
+            if task.key not in known
+            or (request.keep_renders and not has_renders(self.folder, task.pair, task.key))
+        ]
         # In a small run every pair is shown, so its pictures are kept as it is scored.
         small = len(self.tasks) <= _CASES_PER_METHOD * len(request.pairing.methods)
         self._work(pending, "Scoring", request.keep_renders or small, keeps_cases=small)
-
         entries = [self._entry(task) for task in self.tasks]
-        rows = load_rows(store, entries, self.settings)
-        summary = self._summarise(rows)
-        self._keep_cases(summary)
-        if request.verify:
-            summary["verification"] = self._verify(rows)
-        store.finish({"summary": summary, "rows": entries})
-        return Run(self.folder, summary, rows)
+        return entries, load_rows(self.store, entries, self.settings)
 
     def _task(self, pair: Pair, recipe_text: str) -> _Task:
         readings = self.request.readings
@@ -117,7 +136,7 @@ class _Execution:
             "sky": pair.sky,
             "groups": pair.groups,
             "key": task.key,
-            "files": [(str(path.absolute()), self.files[path][1]) for path in sides],
+            "files": [(str(path.absolute()), *self.files[path]) for path in sides],
             "failure": failure,
         }
 
@@ -146,10 +165,14 @@ class _Execution:
                 candidates = {number: tasks[number].candidate for number in chosen}
                 yield Job(self.recipe, tasks[chosen[0]].reference, candidates, pictured)
 
+    def _any_worker(self) -> Workers:
+        return cluster_workers(self.request.client) if self.request.client else Workers()
+
     def _workers(self, skies: int) -> AbstractContextManager[Workers]:
         if self.request.client:
             return nullcontext(cluster_workers(self.request.client))
-        count = max(1, min(self.request.workers or default_worker_count(skies), skies))
+        wanted = self.request.workers or default_worker_count(skies, self.recipe.settings.variant)
+        count = max(1, min(wanted, skies))
         if count > 1 and not self.recipe.unpaired:
             warm_scenes(self.recipe.scenes, self.recipe.settings)  # once, not once per worker
         return local_workers(count)
@@ -165,24 +188,7 @@ class _Execution:
             with replacing(case_path(self.folder, task.key)) as draft:
                 np.savez(draft, **outcome.pictures)  # type: ignore[arg-type]
         if outcome.pictures and self.request.keep_renders:
-            place = self._renders_folder(task)
-            for name, image in outcome.pictures.items():
-                side, kind, scene = (*name.split("/", 2), "", "")[:3]
-                if kind == "scene":
-                    write_image(place / f"{scene}-{side}.exr", image)
-            (place / "key").write_text(task.key)
-
-    def _renders_folder(self, task: _Task) -> Path:
-        names = (quote(name, safe=" ,[]()+=&") for name in (task.pair.method, task.pair.sky))
-        return self.folder.joinpath(
-            "renders", *(n.replace(".", "%2E") if not n.strip(".") else n for n in names)
-        )
-
-    def _lacks_renders(self, task: _Task) -> bool:
-        if not self.request.keep_renders or self.recipe.unpaired:
-            return False
-        stamp = self._renders_folder(task) / "key"
-        return not stamp.exists() or stamp.read_text() != task.key
+            save_renders(self.folder, task.pair, task.key, outcome.pictures)
 
     def _keep_cases(self, summary: dict[str, Any]) -> None:
         cases = summary.get("cases", {"methods": {}})
@@ -239,12 +245,12 @@ class _Execution:
         sources = list(dict.fromkeys(s for t in good for s in (t.reference, t.candidate) if s))
         chosen = np.random.default_rng(self.recipe.settings.seed).permutation(len(sources))
         tasks = [(self.recipe, sources[number]) for number in chosen[: self.request.verify]]
-        workers = cluster_workers(self.request.client) if self.request.client else Workers()
+        workers = self._any_worker()
         checks = [c for task in track(tasks, "Verifying") for c in workers.call(verify_sky, task)]
         largest = max(checks, key=lambda check: check["beyond_noise"], default=None)
         return {"skies": len(tasks), "largest": largest, "checks": checks}
 
-    def _coarsest_grid(self) -> tuple[str, int, int]:
+    def _likely_coarsest_grid(self) -> tuple[str, int, int]:
         """Judged by the first readable sky of each set."""
         firsts = {}
         for pair in self.request.pairing.pairs:
@@ -253,5 +259,5 @@ class _Execution:
                     sky = Source(pair.candidate, self.request.readings[pair.method]).read()
                 except InputError:
                     continue  # scoring will record it
-                firsts[pair.method] = (len(sky.scored_texels), sky.projection, *sky.grid.shape)
+                firsts[pair.method] = grid_rank(sky)
         return min(firsts.values(), default=(0, "skylatlong", 1, 4))[1:]

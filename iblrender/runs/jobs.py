@@ -18,6 +18,7 @@ from iblrender.sky.degrade import expose
 from iblrender.sky.display import display_gain, thumbnail
 from iblrender.sky.exposure import median_luminance
 from iblrender.sky.inspection import signs_of_trouble
+from iblrender.sky.light import in_range
 from iblrender.sky.resample import on_common_grid, resample
 
 Pictures = dict[str, FloatArray]
@@ -55,12 +56,18 @@ def run_job(job: Job) -> dict[int, Outcome]:
                 candidate = source.read()
                 if reference and job.recipe.match_exposure:
                     gain = median_luminance(reference.sky) / median_luminance(candidate)
-                    candidate = expose(candidate, float(np.log2(gain)))
+                    candidate = in_range(expose(candidate, float(np.log2(gain))))
             except InputError as error:
                 outcomes[key] = Outcome(failure=str(error))
             else:
                 outcomes[key] = reference.judge(candidate) if reference else _alone(candidate, job)
+    job.recipe.require_unchanged()
     return outcomes
+
+
+def grid_rank(sky: Sky) -> tuple[int, str, int, int]:
+    """Its number of texels above the horizon, by which grids sort, and then the grid."""
+    return len(sky.scored_texels), sky.projection, *sky.grid.shape
 
 
 class _Reference:
@@ -103,10 +110,19 @@ def _alone(sky: Sky, job: Job) -> Outcome:
         coarse if recipe.match_resolution else sky, coarse, recipe.weights
     )
     try:
-        facts = {"median_luminance": median_luminance(sky)} if recipe.match_exposure else {}
+        facts: dict[str, Any] = (
+            {"median_luminance": median_luminance(sky)} if recipe.match_exposure else {}
+        )
     except InputError as error:
         return Outcome(failure=str(error))
-    return Outcome({"values": values, "reasons": reasons, "facts": facts, "notes": list(sky.notes)})
+    return Outcome(
+        {
+            "values": values,
+            "reasons": reasons,
+            "facts": facts | {"grid": grid_rank(sky)},
+            "notes": list(sky.notes),
+        }
+    )
 
 
 def _pictures(sides: dict[str, Lit], recipe: Recipe) -> Pictures:

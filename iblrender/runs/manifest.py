@@ -40,6 +40,11 @@ def read_manifest(path: Path) -> Pairing:
     if not pairs:
         raise InputError(f"{path}: lists no pair below its header.")
     methods = tuple(dict.fromkeys(method for method, _ in pairs))
+    if len({method.casefold() for method in methods}) < len(methods):
+        raise InputError(
+            f"{path}: two methods differ only in letter case "
+            f"({', '.join(methods)}). Spell them alike."
+        )
     ordered = sorted(pairs.values(), key=lambda pair: (methods.index(pair.method), pair.sky))
     return Pairing(methods, tuple(ordered))
 

@@ -14,13 +14,15 @@ _PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg")
 DEFAULT_REFERENCE_SUFFIX = "_gt"
 
 
-def label_paths(paths: list[tuple[str | None, Path]]) -> dict[str, Path]:
+def label_paths(paths: list[tuple[str | None, Path]], reference: Path) -> dict[str, Path]:
     """Name each unlabelled method after as much of its path as tells it from the others."""
     parts = [_name_parts(path) for _, path in paths]
+    truth = _name_parts(reference)
     labelled: dict[str, Path] = {}
     for (label, path), own in zip(paths, parts, strict=True):
         if label is None:
             rivals = [other for other in parts if other is not own] + [(REFERENCE,)]
+            rivals += [truth] * (truth != own)
             unique = (n for n in range(1, len(own)) if all(own[-n:] != r[-n:] for r in rivals))
             depth = next(unique, 0)
             label = plain_name("/".join(own[-depth:]) if depth else path.name)
@@ -39,9 +41,11 @@ def pair_paths(
     for method, path in methods.items():
         found = find_skies(path)
         if path.is_dir():
-            found = _candidates(found, reference_suffix, candidate_suffix)
-            if path.samefile(reference):
+            beside = path.samefile(reference)
+            found, spare = _candidates(path, found, reference_suffix, candidate_suffix, beside)
+            if beside:
                 others = {}  # they are this method's
+            unmatched += _left_over(method, spare, {}, f"lacks the suffix {candidate_suffix}")
         if reference.is_file():
             (name, truth), *_ = truths.items()
             named = {name: path} if path.is_file() else found
@@ -61,17 +65,25 @@ def pair_paths(
     return Pairing(tuple(methods), tuple(pairs), tuple(unmatched))
 
 
-def list_paths(reference: Path, methods: Mapping[str, Path], reference_suffix: str) -> Pairing:
+def list_paths(
+    reference: Path, methods: Mapping[str, Path], reference_suffix: str, candidate_suffix: str
+) -> Pairing:
     """Every sky on its own, the reference's too, for an unpaired run."""
     sets = {REFERENCE: reference, **methods}
-    pairs = []
+    pairs, unmatched = [], []
     for method, path in sets.items():
         found = find_skies(path)
         truths, others = _split_by_suffix(found, reference_suffix)
-        if truths and others:
-            found = truths if method == REFERENCE else others
+        if method != REFERENCE and path.is_dir():
+            beside = path.samefile(reference)
+            found, spare = _candidates(path, found, reference_suffix, candidate_suffix, beside)
+            unmatched += _left_over(method, spare, {}, f"lacks the suffix {candidate_suffix}")
+        elif method == REFERENCE and truths and others:
+            found = truths
+            if not any(other.exists() and other.samefile(path) for other in methods.values()):
+                unmatched += _left_over(method, others, {}, f"lacks the suffix {reference_suffix}")
         pairs += [Pair(method, sky, None, file, _folder_group(sky)) for sky, file in found.items()]
-    return Pairing(tuple(sets), tuple(pairs))
+    return Pairing(tuple(sets), tuple(pairs), tuple(unmatched))
 
 
 def require_both_sides(path: Path, reference_suffix: str) -> None:
@@ -143,11 +155,20 @@ def _split_by_suffix(
     )
 
 
-def _candidates(skies: dict[str, Path], reference_suffix: str, suffix: str) -> dict[str, Path]:
-    truths, others = _split_by_suffix(skies, reference_suffix)
-    # Among other files, those marked as ground truth never stand in for a missing candidate.
-    marked, unmarked = _split_by_suffix(others or truths, suffix)
-    return marked or unmarked
+def _candidates(
+    folder: Path, skies: dict[str, Path], reference_suffix: str, suffix: str, beside_truths: bool
+) -> tuple[dict[str, Path], dict[str, Path]]:
+    """A folder's candidates, and the files that lack their suffix."""
+    # Files marked as ground truth stand in for no missing candidate, unless the user says so.
+    if suffix != reference_suffix or beside_truths:
+        skies = _split_by_suffix(skies, reference_suffix)[1]
+    if not skies:
+        raise InputError(
+            f"{folder}: holds only ground truth, by names that end in {reference_suffix}. "
+            f"If they are candidates, give --candidate-suffix {reference_suffix}."
+        )
+    marked, unmarked = _split_by_suffix(skies, suffix)
+    return (marked, unmarked) if marked else (unmarked, {})
 
 
 def _left_over(

@@ -11,8 +11,8 @@ from iblrender.runs.jobs import Job, Pictures, run_job
 from iblrender.runs.recipe import Recipe
 from iblrender.runs.run import Row, Run, case_path
 from iblrender.runs.sources import REFERENCE, Reading, Source
-from iblrender.runs.store import status_and_digest
-from iblrender.settings import Settings
+from iblrender.runs.store import has_changed
+from iblrender.settings import DEFAULT_SPP, Settings
 
 
 def kept_pictures(run: Run, row: Row) -> Pictures | None:
@@ -54,16 +54,21 @@ def _render_again(run: Run, rows: Sequence[Row], resolution: int | None) -> list
     stored, own_files = run.summary["settings"], run.summary["scene_files"]
 
     def source(row: Row, side: int, label: str) -> Source:
-        path, digest = row.files[side]
-        if status_and_digest(Path(path))[1] != digest:
+        path, status, digest = row.files[side]
+        if has_changed(path, status, digest):
             raise InputError(f"{path}: has changed or gone since the run. Compare again.")
         return Source(Path(path), Reading(**stored["readings"][label]))
 
     recipe = Recipe(
         find_scenes(own_files.get(scene["name"], scene["name"]) for scene in stored["scenes"]),
-        Settings(resolution=resolution or stored["resolution"], seed=stored["seed"]),
+        Settings(
+            resolution=resolution or stored["resolution"],
+            seed=stored["seed"],
+            spp=stored["spp"] or DEFAULT_SPP,
+        ),
         stored["match_resolution"],
         stored["match_exposure"],
+        digests=tuple(scene["digest"] for scene in stored["scenes"]),
     )
     candidates = {number: source(row, 1, row.method) for number, row in enumerate(rows)}
     outcomes = run_job(Job(recipe, source(rows[0], 0, REFERENCE), candidates, pictured=True))

@@ -5,7 +5,8 @@ from typing import Any
 
 from iblrender import __version__
 from iblrender.catalogue import SceneFile
-from iblrender.engines import ScenePlan
+from iblrender.engines import ScenePlan, library_versions, plan_scenes
+from iblrender.errors import InputError
 from iblrender.metrics import PROTOCOL_VERSION
 from iblrender.metrics.networks import backbones
 from iblrender.runs.sources import Reading
@@ -22,7 +23,21 @@ class Recipe:
     weights: str | None = None
     """Of the perceptual metrics, if they are wanted."""
     common_grid: tuple[str, int, int] | None = None
-    """Of an unpaired run: the coarsest among its sets."""
+    """Of an unpaired run: the coarsest among its skies."""
+    digests: tuple[str, ...] = ()
+    """Of the scenes' files, when the run began."""
+    version: str = __version__
+
+    def require_unchanged(self) -> None:
+        """In the process that renders: results must not be stored under what they are not."""
+        if self.version != __version__:
+            raise InputError(
+                f"A worker has iblrender {__version__}, not {self.version}. "
+                "Install one version everywhere."
+            )
+        for scene, digest in zip(self.scenes, self.digests, strict=False):
+            if plan_scenes([scene], self.settings)[1][0].digest != digest:
+                raise InputError(f"{scene.path}: has changed since the run began. Compare again.")
 
 
 def describe_recipe(recipe: Recipe, plans: list[ScenePlan]) -> dict[str, Any]:
@@ -31,6 +46,7 @@ def describe_recipe(recipe: Recipe, plans: list[ScenePlan]) -> dict[str, Any]:
     return {
         "protocol_version": PROTOCOL_VERSION,
         "iblrender": __version__,
+        "mitsuba": library_versions()["mitsuba"],
         "scenes": [asdict(plan) for plan in plans],
         "engine": "+".join(engines),
         "variant": recipe.settings.variant,
@@ -50,9 +66,11 @@ def protocol_string(settings: dict[str, Any], readings: dict[str, Reading]) -> s
     sides = sorted({max(scene["width"], scene["height"]) for scene in settings["scenes"]})
     parts = [f"iblrender-{settings['protocol_version']}"]
     if settings["unpaired"]:
-        parts.append("unpaired")
+        parts += ["unpaired", "{}-{}x{}".format(*settings["common_grid"])]
     elif sides:
         parts += [settings["engine"], "+".join(map(str, sides))]
     parts += [f"match-{what}" for what in ("resolution", "exposure") if settings[f"match_{what}"]]
-    parts += [f"{name}{how.exposure_ev:+g}EV" for name, how in readings.items() if how.exposure_ev]
+    for name, how in readings.items():
+        if changes := how.changes():
+            parts.append(name + changes)
     return "/".join(parts)

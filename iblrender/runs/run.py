@@ -29,7 +29,7 @@ class Row:
     groups: dict[str, str]
     key: str
     files: Sequence[Sequence[str]]
-    """The path and the digest of the reference's file, if any, then of the candidate's."""
+    """The path, status and digest of the reference's file, if any, then of the candidate's."""
     failure: str | None
     record: dict[str, Any] | None
 

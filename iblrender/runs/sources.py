@@ -5,6 +5,7 @@ from pathlib import Path
 
 from iblrender.sky import Sky
 from iblrender.sky.degrade import expose
+from iblrender.sky.light import in_range
 from iblrender.sky.reading import read_one_of_many
 
 REFERENCE = "reference"
@@ -20,6 +21,17 @@ class Reading:
     mirror: bool = False
     exposure_ev: float = 0.0
 
+    def changes(self) -> str:
+        """What it does to a sky, in short.
+
+        >>> Reading(mirror=True, rotate_deg=-90, exposure_ev=2).changes()
+        '+mirror-90deg+2EV'
+        """
+        amounts = {"deg": self.rotate_deg, "EV": self.exposure_ev}
+        return "+mirror" * self.mirror + "".join(
+            f"{x:+g}{unit}" for unit, x in amounts.items() if x
+        )
+
 
 @dataclass(frozen=True)
 class Source:
@@ -31,7 +43,7 @@ class Source:
         sky = read_one_of_many(
             self.path, how.projection, how.default_projection, how.rotate_deg, how.mirror
         )
-        return expose(sky, how.exposure_ev) if how.exposure_ev else sky
+        return in_range(expose(sky, how.exposure_ev) if how.exposure_ev else sky)
 
 
 @dataclass(frozen=True)

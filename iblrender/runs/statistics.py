@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
 from iblrender.arrays import FloatArray
 
@@ -27,6 +26,8 @@ def ratio_intervals(above: FloatArray, below: FloatArray, groups: Sequence[str])
     intervals = np.full((above.shape[1], 2), np.nan)
     if not (known := used >= 2).any():
         return intervals
+    from scipy.special import ndtri, stdtrit  # slow to import, and one pair has no interval
+
     tops, bottoms, used = tops[:, known], bottoms[:, known], used[known]
 
     rng, resampled = np.random.default_rng(0), []

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sqlite3
+import uuid
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -25,6 +26,7 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT_VERSION};
     COMMIT;
 """
+_UNREAD = "unread-"
 _FILES_PER_BATCH = 64
 _HASHING_THREADS = 4
 
@@ -48,8 +50,12 @@ class Store:
         ]
         with ThreadPoolExecutor(_HASHING_THREADS) as pool:
             for batch in track(batches, "Looking at new files"):
-                found.update(zip(batch, pool.map(status_and_digest, batch), strict=True))
-                rows = [(os.fsencode(path), *found[path]) for path in batch]
+                found.update(zip(batch, pool.map(_status_and_digest, batch), strict=True))
+                rows = [
+                    (os.fsencode(path), *found[path])
+                    for path in batch
+                    if not found[path][1].startswith(_UNREAD)
+                ]
                 with self._db:
                     self._db.executemany("REPLACE INTO files VALUES (?, ?, ?)", rows)
         return found
@@ -113,18 +119,26 @@ def file_status(path: Path) -> str:
     return " ".join(statuses)
 
 
+def has_changed(path: str, status: str, digest: str) -> bool:
+    return file_status(Path(path)) != status and _status_and_digest(Path(path))[1] != digest
+
+
 def _with_sidecar(path: Path) -> tuple[str, str]:
     return str(path), os.path.splitext(path)[0] + ".meta.xml"  # noqa: PTH122
 
 
-def status_and_digest(path: Path) -> tuple[str, str]:
+def _status_and_digest(path: Path) -> tuple[str, str]:
     status, parts = file_status(path), [path.suffix.lower()]
     for file in _with_sidecar(path):
         try:
             with Path(file).open("rb") as stream:
                 parts.append(hashlib.file_digest(stream, "sha256").hexdigest())
-        except (OSError, ValueError):
-            parts.append("")  # reading the sky will say what is wrong
+        except (OSError, ValueError) as error:
+            if file == str(path) or not isinstance(error, FileNotFoundError):
+                # Reading the sky will say what is wrong. If it succeeds after all, its result
+                # must be shared with no other file.
+                return status, _UNREAD + uuid.uuid4().hex
+            parts.append("")
     return status, hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]
 
 

@@ -1,6 +1,7 @@
 """Means, intervals and the ranking of a paired run."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
@@ -17,6 +18,8 @@ from iblrender.runs.statistics import mean_intervals, ratio_intervals
 # The paper's columns divide sums over the set; these facts hold their two sides.
 _RATIOS_OF_MEANS = {"sky.ev_ratio": "ev", "sky.illumination_ratio": "illumination"}
 _RESAMPLING_COLUMNS = ("group", "day", "date")
+_DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
+_FEWEST_GROUPS = 8
 _ELEVATION_BANDS = ((12, "under 12°"), (30, "12° to 30°"), (60, "30° to 60°"), (91, "over 60°"))
 _MOST_SPLITS = 24  # values of one column: more are resampled by, but not tabulated
 
@@ -49,12 +52,13 @@ def summarise(
     entries: dict[str, Any] = {}
     for method in methods:
         outcomes = Counter(row.get("shadow") for row in common.get(method, ()))
+        has_shadows = any(outcomes)
         entries[method] = {
             "rank": None,
             "scored": len(scored[method]),
             "failed": sum(row.method == method and not row.record for row in rows),
-            "missed_shadows": outcomes["missed"],
-            "spurious_shadows": outcomes["spurious"],
+            "missed_shadows": outcomes["missed"] if has_shadows else None,
+            "spurious_shadows": outcomes["spurious"] if has_shadows else None,
             "findings": _common_findings(list(scored[method].values())),
             "metrics": {},
             "splits": {},
@@ -85,7 +89,9 @@ def resampling_groups(rows: Sequence[Row]) -> tuple[str, list[str]]:
     columns = list(dict.fromkeys(column for row in rows for column in row.groups))
     for column in sorted(columns, key=lambda column: column not in _RESAMPLING_COLUMNS):
         groups = [row.groups.get(column) or f"sky {row.sky}" for row in rows]
-        if len(set(groups)) > 1:
+        # Laval's folders are dates. A few kinds, such as sunny and dull, are not a sample.
+        are_days = column in _RESAMPLING_COLUMNS or all(map(_DATE.fullmatch, groups))
+        if len(set(groups)) >= (2 if are_days else _FEWEST_GROUPS):
             return column, groups
     return "sky", [row.sky for row in rows]
 
@@ -126,7 +132,7 @@ def _aggregates(
             "standard_error": _rendering_error(rows, metric.name),
         }
         if metric.name in _RATIOS_OF_MEANS:
-            aggregates[metric.name] |= _ratio_of_means(rows, _RATIOS_OF_MEANS[metric.name], groups)
+            aggregates[metric.name] |= _ratio_of_means(rows, metric.name, groups)
     return aggregates
 
 
@@ -136,9 +142,9 @@ def _rendering_error(rows: Sequence[Row], name: str) -> float | None:
     return float(np.mean(errors)) if errors else None
 
 
-def _ratio_of_means(rows: Sequence[Row], fact: str, groups: list[str]) -> dict[str, Any]:
-    sides = np.array([row.get("facts")[fact] for row in rows], np.float64)
-    sides[~np.isfinite(sides).all(axis=1)] = 0
+def _ratio_of_means(rows: Sequence[Row], name: str, groups: list[str]) -> dict[str, Any]:
+    sides = np.array([row.get("facts")[_RATIOS_OF_MEANS[name]] for row in rows], np.float64)
+    sides[[math.isnan(row.value(name)) for row in rows]] = 0
     reference, candidate = sides.sum(axis=0)
     if reference <= 0:
         return {"ratio_of_means": None, "ratio_interval": None}
@@ -177,11 +183,9 @@ def _splits(rows: Sequence[Row], sizes: FloatArray, metrics: Sequence[Metric]) -
     }
 
 
-def _standing(aggregate: dict[str, Any], as_shown: bool = False) -> tuple[int, float]:
+def _standing(aggregate: dict[str, Any]) -> tuple[int, float]:
     """A method that leaves a metric undefined, as by losing the sun, never gains by it."""
     size = aggregate["mean_size"]
-    if as_shown and aggregate.get("ratio_of_means") is not None:
-        size = abs(aggregate["ratio_of_means"] - 1)
     return -aggregate["count"], math.inf if size is None else size
 
 
@@ -206,17 +210,17 @@ def _assign_ranks(
 ) -> None:
     """A method shares the rank of the best one that it cannot be told from."""
     gaps = {(gap["better"], gap["worse"]): gap for gap in differences}
-    leader = ""
+
+    def tied(better: str, worse: str) -> bool:
+        gap = gaps[better, worse]
+        low, high = gap["interval"] or (gap["mean"] or 0,) * 2
+        counts = {entries[m]["metrics"][rank_by]["count"] for m in (better, worse)}
+        return bool(low <= 0 <= high and len(counts) == 1)
+
+    places: dict[str, int] = {}  # of the methods that no better one ties with
     for place, method in enumerate(order, 1):
-        tied = False
-        if leader:
-            gap = gaps[leader, method]
-            low, high = gap["interval"] or (gap["mean"] or 0,) * 2
-            counts = {entries[m]["metrics"][rank_by]["count"] for m in (leader, method)}
-            tied = low <= 0 <= high and len(counts) == 1
-        if not tied:
-            leader = method
-        entries[method]["rank"] = entries[leader]["rank"] if tied else place
+        leader = next((better for better in places if tied(better, method)), method)
+        entries[method]["rank"] = places.setdefault(leader, place)
 
 
 def _best(
@@ -225,9 +229,7 @@ def _best(
     best = {}
     for metric in metrics:
         if len(order) > 1 and not metric.unranked:
-            standings = {
-                m: _standing(entries[m]["metrics"][metric.name], as_shown=True) for m in order
-            }
+            standings = {m: _standing(entries[m]["metrics"][metric.name]) for m in order}
             top = min(standings.values())
             best[metric.name] = [m for m in order if standings[m] == top and top[0]]
     return best
@@ -235,11 +237,18 @@ def _best(
 
 def _common_findings(rows: Sequence[Row]) -> list[dict[str, Any]]:
     """Each kind of fault, most frequent first, with the evidence from one sky."""
-    kinds: dict[str, dict[str, Any]] = {}
+    kinds: dict[str, list[dict[str, Any]]] = {}
     for row in rows:
         for finding in row.get("findings"):
-            kinds.setdefault(finding["kind"], {**finding, "sky": row.sky, "count": 0})["count"] += 1
-    return sorted(kinds.values(), key=lambda finding: -finding["count"])
+            kinds.setdefault(finding["kind"], []).append({**finding, "sky": row.sky})
+    common = []
+    for kind, found in kinds.items():
+        ((option, count),) = Counter(finding["option"] for finding in found).most_common(1)
+        typical = next(finding for finding in found if finding["option"] == option)
+        if count <= len(found) / 2:  # no one amount would undo it
+            option = "--match-exposure" if kind == "exposure" else None
+        common.append(typical | {"option": option, "count": len(found)})
+    return sorted(common, key=lambda finding: -finding["count"])
 
 
 def _cases(

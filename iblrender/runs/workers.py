@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 # Starting a worker costs as much as this many skies, and in one process Mitsuba uses every core.
 _SKIES_PER_WORKER = 32
 _MOST_WORKERS = 16  # each holds its own traced scenes, about 0.6 GB
+_MOST_WORKERS_ON_ONE_GPU = 2  # each holds a CUDA context too
 _IDLE_SECONDS = 10  # after which a worker ends by itself, as it must if its parent was killed
 
 
@@ -23,11 +24,13 @@ _IDLE_SECONDS = 10  # after which a worker ends by itself, as it must if its par
 class Workers:
     executor: Executor | None = None
     count: Callable[[], int] = lambda: 1
+    death: type[Exception] = BrokenExecutor
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         if self.executor is None:
             return function(*arguments)
-        return self.executor.submit(function, *arguments).result()
+        with self._surviving():
+            return self.executor.submit(function, *arguments).result()
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """Results as they finish. Only a few tasks wait at a time, so memory stays flat."""
@@ -36,7 +39,7 @@ class Workers:
             return
         waiting = iter(tasks)
         running: set[Future[Result]] = set()
-        try:
+        with self._surviving():
             while True:
                 for task in islice(waiting, max(0, 2 * self.count() + 1 - len(running))):
                     running.add(self.executor.submit(function, task))
@@ -44,17 +47,23 @@ class Workers:
                     return
                 done, running = wait(running, timeout=1, return_when=FIRST_COMPLETED)
                 yield from (future.result() for future in done)
-        except BrokenExecutor as error:
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            yield
+        except self.death as error:
             raise IblrenderError(
                 "A worker died, most likely for lack of memory. Finished scores are kept: "
-                "run the command again, with fewer --workers."
+                "run the command again, with fewer or larger workers."
             ) from error
 
 
-def default_worker_count(skies: int) -> int:
+def default_worker_count(skies: int, variant: str) -> int:
     from loky import cpu_count  # heeds affinity and container limits
 
-    return max(1, min(int(cpu_count()), _MOST_WORKERS, skies // _SKIES_PER_WORKER))
+    most = _MOST_WORKERS_ON_ONE_GPU if variant == "cuda" else _MOST_WORKERS
+    return max(1, min(int(cpu_count()), most, skies // _SKIES_PER_WORKER))
 
 
 @contextmanager
@@ -77,7 +86,10 @@ def local_workers(count: int) -> Iterator[Workers]:
 
 def cluster_workers(client: Any) -> Workers:
     """Dask runs a lost worker's jobs again by itself."""
-    return Workers(client.get_executor(pure=False), lambda: sum(client.nthreads().values()))
+    from distributed import KilledWorker
+
+    executor = client.get_executor(pure=False)
+    return Workers(executor, lambda: sum(client.nthreads().values()), KilledWorker)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import numpy as np
 
 from iblrender.arrays import FloatArray, IntArray
 from iblrender.color import luminance
+from iblrender.errors import InputError
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import dome_solid_angles
 from iblrender.sky.sampling import draw
@@ -20,6 +21,7 @@ _CAPPING_ROUNDS = 6  # a sky that is all sun never settles; six rounds leave it 
 # A cell's peaks with less than this share of the ground's light are not worth their own rays.
 _FAINT_SHARE = 0.008
 _BEAM_COUNT = 4096
+_PEAK_RANGE = (1e-20, 1e30)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +91,21 @@ class Light:
 _lights: WeakKeyDictionary[Sky, Light] = WeakKeyDictionary()
 
 
+def in_range(sky: Sky) -> Sky:
+    """The same sky, unless rendering it would overflow or underflow float32."""
+    peak, (low, high) = float(sky.dome_luminance.max()), _PEAK_RANGE
+    if not low <= peak <= high:
+        raise InputError(
+            f"{sky.name}: its peak luminance, {peak:.3g}, is not between {low:g} and {high:g}. "
+            "Check that it is linear radiance, or rescale it."
+        )
+    return sky
+
+
 def light_of(sky: Sky) -> Light:
     """Split a sky, once for as long as it lives."""
     if sky not in _lights:
+        in_range(sky)
         places, part = _find_peaks(sky.dome_luminance, float(luminance(sky.irradiance_rgb)))
         _lights[sky] = Light(sky.dome, sky.dome_luminance, sky.illumination, places, part)
     return _lights[sky]

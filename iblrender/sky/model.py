@@ -13,6 +13,7 @@ from iblrender.errors import InputError
 from iblrender.images.decoded import as_rgb
 from iblrender.sky.cleaning import clean
 from iblrender.sky.grid import Grid, grid_of
+from iblrender.sky.projections import default_projection
 from iblrender.sky.transport import transport
 
 # A texel of this dome is 0.09° wide, a sixth of the sun's disc. More only costs time.
@@ -40,7 +41,8 @@ class Sky:
     """
 
     radiance: FloatArray
-    projection: str = "latlong"
+    projection: str = ""
+    """By default latlong; but 1:4 is skylatlong, 4:3 is cube, and a square must say."""
     name: str = "sky"
     notes: tuple[str, ...] = ()
     _: KW_ONLY
@@ -49,17 +51,17 @@ class Sky:
     def __post_init__(self, copy: bool) -> None:
         radiance = as_rgb(self.radiance, self.name, copy=copy)
         object.__setattr__(self, "radiance", radiance)
+        if not self.projection:
+            height, width = radiance.shape[:2]
+            object.__setattr__(self, "projection", default_projection(height, width, self.name))
         notes = clean(radiance, self.grid, self.name)
-        if self.projection == "latlong" and not self.grid.projection.has_aspect(*self.grid.shape):
-            # It is the default, so a fisheye whose projection was forgotten ends up here.
-            notes += ("taken as latlong, though it is not twice as wide as high",)
         object.__setattr__(self, "notes", tuple(dict.fromkeys((*self.notes, *notes))))
         _read_only(radiance)
         if self.scored_texels.max() == 0:
             raise BlackSkyError(f"{self.name}: all black above the horizon, so it lights nothing.")
 
     @classmethod
-    def from_tensor(cls, tensor: Any, projection: str = "latlong", name: str = "sky") -> "Sky":
+    def from_tensor(cls, tensor: Any, projection: str = "", name: str = "sky") -> "Sky":
         """From a PyTorch tensor of shape (3, H, W) or (1, 3, H, W), on any device."""
         if tuple(tensor.shape[:-2]) not in ((3,), (1, 3)) or not tensor.is_floating_point():
             raise InputError(

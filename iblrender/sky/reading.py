@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from iblrender.errors import InputError
 from iblrender.images import HDR_SUFFIXES, decode_image, write_image
 from iblrender.sky.model import Sky
-from iblrender.sky.projections import PROJECTIONS, projection_named
+from iblrender.sky.projections import PROJECTIONS, projection_named, projections_shaped
 from iblrender.sky.resample import mirrored, turn
 
 PROJECTION_ATTRIBUTE = "iblrender:projection"
@@ -85,7 +85,7 @@ def _refuse_if_either_fits(path: Path, default: str, told: str, shape: tuple[int
 
 
 def _from_shape(height: int, width: int) -> str | None:
-    fitting = [name for name, layout in PROJECTIONS.items() if layout.has_aspect(height, width)]
+    fitting = projections_shaped(height, width)
     return fitting[0] if len(fitting) == 1 else None
 
 

@@ -27,6 +27,12 @@ def resample(sky: Sky, projection: str, height: int, width: int | None = None) -
     return Sky(radiance, projection, sky.name, sky.notes, copy=False)
 
 
+def dome_of_size(sky: Sky, rows: int, columns: int | None = None) -> Sky:
+    """As a skylatlong map, by way of the dome that lights scenes, so that no new plan is built."""
+    dome = Sky(sky.dome, "skylatlong", sky.name) if not sky.grid.projection.cylindrical else sky
+    return resample(dome, "skylatlong", rows, columns)
+
+
 def matching_height(sky: Sky, projection: str) -> int:
     """The height at which `projection` has about as many texels above the horizon as the sky."""
     if projection == sky.projection:

@@ -40,7 +40,7 @@ def verdict(summary: dict[str, Any]) -> str:
     )
     leaders = [method for method in methods if summary["methods"][method]["rank"] == 1]
     if len(leaders) > 1:
-        return f"{' and '.join(leaders)} are tied for first: {error}."
+        return f"{' and '.join(leaders)} are tied for first. For {methods[0]}, {error}."
     if len(methods) > 1:
         return f"{methods[0]} ranks first: {error}."
     return f"{methods[0]}: {error}."

@@ -28,12 +28,9 @@ def ranked_methods(summary: Summary) -> list[str]:
 
 def ranking(summary: Summary) -> Table:
     rank_by, many = summary["rank_by"], summary["common_skies"] > 1
-    tallies = {
-        "scored": "Scored",
-        "failed": "Failed",
-        "missed_shadows": "Missed shadows",
-        "spurious_shadows": "Spurious shadows",
-    }
+    tallies = {"scored": "Scored", "failed": "Failed"}
+    if "shadow.depth_ev" in summary["metrics"]:
+        tallies |= {"missed_shadows": "Missed shadows", "spurious_shadows": "Spurious shadows"}
     ranks = [entry["rank"] for entry in summary["methods"].values()]
     rows = []
     for method, entry in summary["methods"].items():
@@ -46,7 +43,7 @@ def ranking(summary: Summary) -> Table:
                 method,
                 Best(size) if method in summary["best"].get(rank_by, ()) else size,
                 *([interval_text(aggregate.get("size_interval"))] if many else []),
-                *(f"{entry[tally]:,}" for tally in tallies),
+                *(UNDEFINED if entry[tally] is None else f"{entry[tally]:,}" for tally in tallies),
             ]
         )
     notes = [
@@ -140,7 +137,7 @@ def _cell(summary: Summary, method: str, name: str) -> str:
     elif metric["sides"]:
         text = f"{number_text(aggregate['mean_size'])} ({value_text(aggregate['mean'], metric)})"
     else:
-        text = number_text(aggregate["mean"])
+        text = value_text(aggregate["mean"], metric)
     if aggregate["count"] < summary["common_skies"]:
         text += f" n={aggregate['count']}"
     return Best(text) if method in summary["best"].get(name, ()) else text
@@ -156,7 +153,9 @@ def _cell_notes(summary: Summary, names: Sequence[str] | None = None) -> list[st
         "A signed error shows its mean size, then its bias in brackets."
     ]
     if ratios := [name for name, metric in metrics.items() if metric["unit"] == "ratio"]:
-        notes.append(f"{' and '.join(ratios)} are ratios of means.")
+        notes.append(
+            f"{' and '.join(ratios)} are ratios of means; the best is by error sky by sky."
+        )
     return notes
 
 

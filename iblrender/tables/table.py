@@ -39,6 +39,8 @@ def number_text(value: float | None, *, signed: bool = False) -> str:
 
 def value_text(value: float | None, metric: Declaration) -> str:
     """With a sign where the metric has two sides of 0."""
+    if metric["unit"] == "radiance" and value and value < 0.1:
+        return f"{value:.3g}"  # the files' unit may be any size
     return number_text(value, signed=bool(metric.get("sides")) and metric["ideal"] == 0)
 
 

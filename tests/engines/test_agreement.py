@@ -121,6 +121,22 @@ def test_a_users_scene_is_relit(tmp_path):
     assert scores["yard.illumination_ev"] == pytest.approx(1, abs=1e-4)
 
 
+def test_a_hidden_sky_and_direct_light_are_honoured(tmp_path, engine):
+    path = tmp_path / "direct.xml"
+    integrator = (
+        '<integrator type="direct"><boolean name="hide_emitters" value="true"/></integrator>'
+    )
+    path.write_text(scene_xml(integrator + ground() + ball(diffuse(0.9)), sensor=CAMERA))
+    image = render(Sky(np.ones((32, 64))), path, engine=engine["engine"]).image
+    assert image[0].max() < 1e-3
+    # Its middle is about upright, and sees half the sky. A bounce off the ground would add a third.
+    assert image[15:17, 15:17].mean() == pytest.approx(0.9 * 0.5, rel=0.1)
+    tinted = compare(
+        cloudy(), colour_cast(cloudy(), (2, 1, 1)), scenes=[path], engine=engine["engine"]
+    )
+    assert tinted["direct.rgb_angle_deg"] > 17
+
+
 def test_the_shadow_of_something_smaller_than_a_pixel_is_kept(tmp_path):
     path = tmp_path / "pebble.xml"
     path.write_text(scene_xml(ground() + ball(diffuse(0), "0, 12, -12", 0.1)))

@@ -50,7 +50,8 @@ def test_cold_warm_damaged_and_edited(cache, traces):
 
     (entry,) = cache.iterdir()
     damaged = bytearray(entry.read_bytes())
-    damaged[len(damaged) // 2] ^= 0xFF
+    # In the length of a shape, which would stop the reading short of the checksum.
+    damaged[damaged.index(b"(1024, 3, 3)") + 3] ^= 0x02
     entry.write_bytes(damaged)
     threads = dr.thread_count()
     set_thread_count(1)

@@ -92,6 +92,14 @@ def test_a_check_never_passes_by_default():
     assert not Path("base.json").exists()
 
 
+def test_a_run_whose_files_have_changed_since_fails():
+    run()
+    Path("model/b.npy").touch()
+    assert check().exit_code == 0
+    save("model/a.npy", expose(SKIES["a"], -2))
+    assert "a.npy has changed or gone since the run" in check().stdout
+
+
 def test_a_baseline():
     def dim(ev):
         return lambda sky: expose(sky, ev)
@@ -126,6 +134,7 @@ def test_a_baseline_of_another_protocol_is_refused():
     text = Path("base.json").read_text()
     for old, new, cause in [
         ('"protocol_version": 1', '"protocol_version": 0', "scene and metric version"),
+        ('"changes": {}', '"changes": {"model": "+2EV"}', "--exposure"),
         ("128×128", "64×64", "resolution"),
         ('"sphere": "', '"glass": "', "set of scenes"),
         ('"iblrender_baseline": 1', '"iblrender_baseline": 2', "newer iblrender"),

@@ -1,13 +1,14 @@
 """Whole runs, through `evaluate` and `compare`."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import cli, cloudy, save
+from support import cli, cloudy, ground, save, scene_xml
 
 from iblrender import InputError, compare, evaluate, open_run, read_sky
 from iblrender.images import read_image, write_image
@@ -162,7 +163,10 @@ def test_options_undo_a_data_sets_conventions(here, jit):
     assert cli(*command, "--projection", "m=skyangular", *options).exit_code == 0
     run = open_run("run")
     assert run.rows[0].value("sphere.nrmse") < 0.01
-    assert run.summary["protocol"] == "iblrender-1/relight/128/m-2EV"
+    assert re.fullmatch(
+        r"iblrender-1/relight/128/m\+mirror\+(89|90)\.?\d?deg-2EV", run.summary["protocol"]
+    )
+    assert run.summary["methods"]["m"]["missed_shadows"] is None
 
 
 def test_matching_is_off_by_default_and_part_of_the_protocol(here, jit):
@@ -206,6 +210,45 @@ def test_unpaired(sets):
     assert ratio == pytest.approx(1, rel=1e-5)
 
 
+def test_unpaired_ev_is_taken_on_the_coarsest_grid_wherever_it_lies(here):
+    save("truth/a.exr", cloudy())
+    save("model/a.exr", cloudy())
+    save("model/b.exr", resample(cloudy(), "latlong", 16))
+    summary = evaluate("truth", "model", out="run", unpaired=True).summary
+    assert summary["methods"]["model"]["metrics"]["sky.ev"]["wasserstein"] < 1e-4
+    assert summary["protocol"] == "iblrender-1/unpaired/latlong-16x32"
+
+
+@pytest.mark.parametrize("level", [1e-40, 3e38])
+def test_a_sky_beyond_float32s_reach_fails_alone(sets, level):
+    np.save("extreme.npy", np.full((8, 16, 3), level))
+    run = evaluate("truth/1.exr", {"wild": "extreme.npy", "ours": "bright/1.exr"}, **QUICK)
+    assert "peak luminance" in run.problems[0]["message"]
+    assert run.summary["methods"]["ours"]["rank"] == 1
+
+
+def test_files_that_could_not_be_hashed_share_no_result(sets, monkeypatch):
+    def fail(*_):
+        raise OSError("a passing fault of the disk")
+
+    monkeypatch.setattr("hashlib.file_digest", fail)
+    run = evaluate("truth/1.exr", {"same": "truth/1.exr", "bright": "bright/1.exr"}, **QUICK)
+    assert list(run.scores["sphere.illumination_ev"]) == pytest.approx([0, 0.125], abs=1e-4)
+
+
+def test_a_scene_that_is_edited_during_a_run_stores_nothing(sets, monkeypatch):
+    Path("own.xml").write_text(scene_xml(ground(0.5)))
+    read = jobs.Source.read
+
+    def edit_and_read(source):
+        Path("own.xml").write_text(scene_xml(ground(0.1)))
+        return read(source)
+
+    monkeypatch.setattr(jobs.Source, "read", edit_and_read)
+    with pytest.raises(InputError, match="has changed since the run began"):
+        evaluate("truth/1.exr", "bright/1.exr", out="run", scenes=["own.xml"], engine="path", spp=8)
+
+
 def test_renders_are_kept_on_request(sets):
     evaluate("truth", {"..": "bright"}, **QUICK)
     assert not Path("run/renders").exists()
@@ -214,6 +257,8 @@ def test_renders_are_kept_on_request(sets):
         read_image(f"run/renders/%2E%2E/4/sphere-{side}.exr") for side in ("reference", "candidate")
     )
     assert b.mean() / a.mean() == pytest.approx(2**0.125, rel=1e-4)
+    evaluate("truth", {"..": "bright"}, **QUICK, exposure={"..": 1})
+    assert not list(Path("run/renders").rglob("*.exr"))
 
 
 def test_verify_holds_relight_to_path(sets):

@@ -53,6 +53,15 @@ def test_by_suffixes_in_two_folders():
         paired("t", "c")
 
 
+def test_ground_truth_never_stands_in_for_a_candidate():
+    touch("t/a_gt.exr", "c/a_gt.exr")
+    for folder in "t", "c":
+        with pytest.raises(InputError, match="only ground truth"):
+            paired("t", folder)
+    touch("c/b.exr")
+    assert paired("t", "c", "_gt") == ({"a": ("t/a_gt.exr", "c/a_gt.exr")}, [str(Path("c/b.exr"))])
+
+
 def test_two_hdr_files_for_one_sky_are_both_named():
     touch("t/a.exr", "c/a.exr", "c/a.hdr")
     with pytest.raises(InputError, match=r"a\.exr and .*a\.hdr: two files"):
@@ -64,9 +73,9 @@ def test_labels():
     assert _labelled("lr=0.1/out") == (None, Path("lr=0.1/out"))
     assert _labelled("a=b=lr=0.1/out") == ("a=b", Path("lr=0.1/out"))
     unlabelled = [(None, Path("lr=0.1/out")), (None, Path("lr=0.2/out"))]
-    assert list(label_paths(unlabelled)) == ["lr=0.1/out", "lr=0.2/out"]
+    assert list(label_paths(unlabelled, Path("truth"))) == ["lr=0.1/out", "lr=0.2/out"]
     with pytest.raises(InputError, match="is taken"):
-        label_paths([("x", Path("a")), ("x", Path("b"))])
+        label_paths([("x", Path("a")), ("x", Path("b"))], Path("truth"))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from iblrender.runs.statistics import mean_intervals
 from iblrender.runs.summary import summarise
 
 
-def summary_of(name="x.error_ev", facts=None, **methods):
+def summary_of(name="x.error_ev", facts=None, folders=None, **methods):
     metric = Metric(name, "", "EV", "sky", None, formula="", tolerance=0, sides=("", ""))
     rows = []
     for method, values in methods.items():
@@ -22,7 +22,17 @@ def summary_of(name="x.error_ev", facts=None, **methods):
                 "facts": known,
                 "findings": [],
             }
-            rows.append(Row(method, str(sky), {}, "", (), None, record))
+            rows.append(
+                Row(
+                    method,
+                    str(sky),
+                    {"folder": folders[sky]} if folders else {},
+                    "",
+                    (),
+                    None,
+                    record,
+                )
+            )
     return summarise(rows, list(methods), [metric], name)
 
 
@@ -51,6 +61,24 @@ def test_the_papers_column_is_a_ratio_of_means():
     facts = [{"illumination": [1, 2]}, {"illumination": [9, 3]}]
     summary = summary_of("sky.illumination_ratio", facts, m=[2, 1 / 3])
     assert summary["methods"]["m"]["metrics"]["sky.illumination_ratio"]["ratio_of_means"] == 0.5
+
+
+def test_a_sky_that_leaves_the_ratio_undefined_is_left_out_of_it():
+    summary = summary_of("sky.ev_ratio", [{"ev": [10, 9]}, {"ev": [-8, -1]}], m=[0.9, None])
+    assert summary["methods"]["m"]["metrics"]["sky.ev_ratio"]["ratio_of_means"] == 0.9
+
+
+def test_a_method_is_tied_with_the_best_that_it_cannot_be_told_from():
+    wild = 1.06 + np.tile([0.9, -0.9], 10)
+    summary = summary_of(a=[1.0] * 20, b=[1.05] * 20, c=wild)
+    assert {m: e["rank"] for m, e in summary["methods"].items()} == {"a": 1, "b": 2, "c": 1}
+
+
+@pytest.mark.parametrize(
+    ("folders", "unit"), [(["sunny", "dull"], "sky"), (["20140601", "20140602"], "folder")]
+)
+def test_days_are_resampled_whole_but_two_kinds_of_sky_are_not(folders, unit):
+    assert summary_of(folders=folders * 5, m=range(10))["resampled_by"] == unit
 
 
 def test_intervals_cover_the_truth_when_frames_of_a_day_are_alike():

@@ -1,7 +1,5 @@
 """Each planted fault is named, and a faithful copy is never accused."""
 
-import math
-
 import pytest
 from scipy.ndimage import gaussian_filter
 from support import cloudy, real_skies
@@ -24,6 +22,7 @@ WHOLE_SKY = {
     "gamma": [degrade.gamma_encode],
     "swapped": [degrade.swap_red_and_blue],
     "cast": [lambda s: degrade.colour_cast(s, (1.25, 1, 0.8))],
+    "dead channel": [lambda s: degrade.colour_cast(s, (1, 1, 0))],
     "coarse grid": [lambda s: resample(s, "skylatlong", 32)],
 }
 SUN = {
@@ -73,9 +72,9 @@ def test_faults_are_named_on_real_skies(data):
             for spoil in spoils:
                 named = kinds(sky, spoil(sky))
                 wrong.setdefault(kind, []).append(None if named == [kind] else (row["file"], named))
-    for kind, cases in wrong.items():
-        mistakes = [case for case in cases if case]
-        assert len(mistakes) <= math.floor(0.05 * len(cases)), (kind, mistakes)
+    mistakes = {kind: [case for case in cases if case] for kind, cases in wrong.items()}
+    print(f"{sum(map(len, mistakes.values()))} mistakes in {sum(map(len, wrong.values()))}")
+    assert {k: own for k, own in mistakes.items() if len(own) > 0.05 * len(wrong[k])} == {}
 
 
 def test_a_faithful_copy_is_never_accused(data):

@@ -44,10 +44,10 @@ def test_the_callers_array_and_the_sky_leave_each_other_alone():
 
 
 def test_a_pickled_sky_is_the_same_and_still_read_only():
-    sky = Sky(RADIANCE[:, :8], name="square", notes=("a note",))
+    sky = Sky(RADIANCE[:, :8], "latlong", name="square", notes=("a note",))
     again = pickle.loads(pickle.dumps(sky))
     assert np.array_equal(again.radiance, sky.radiance)
-    assert (again.name, again.notes, len(again.notes)) == ("square", sky.notes, 2)
+    assert (again.name, again.notes, len(again.notes)) == ("square", sky.notes, 1)
     assert len({sky, again}) == 2
     assert not again.radiance.flags.writeable
 

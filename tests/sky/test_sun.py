@@ -65,7 +65,7 @@ def test_a_uniform_sky_has_no_sun():
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 4), (8, 16)])
 def test_a_tiny_sky_still_has_a_cap(shape):
-    assert 0 < brightest_cap(Sky(np.random.default_rng(0).random(shape))).share < 0.01
+    assert 0 < brightest_cap(Sky(np.random.default_rng(0).random(shape), "latlong")).share < 0.01
 
 
 @pytest.mark.parametrize("columns", [1, 37, 64])

@@ -1,6 +1,7 @@
 """Traced scenes on disk. An entry holds plain arrays, and is whole or absent."""
 
 import hashlib
+import io
 import logging
 import os
 import tempfile
@@ -19,6 +20,11 @@ from iblrender.engines.native import dr, mi
 
 Arrays = dict[str, Any]
 
+_TRACER = (
+    "engines/relight/*.py",
+    *(f"engines/{name}.py" for name in ("bins", "caustics", "loading", "rays", "sky_lookup")),
+    *(f"sky/{name}.py" for name in ("light", "projections", "sampling", "mappings/cylinder")),
+)
 _BUDGET_BYTES = 300 * 10**6  # the five built-in scenes take about half
 
 
@@ -29,10 +35,11 @@ def cache_folder() -> Path:
 def load_or_trace(description: Description, trace: Callable[[], Arrays]) -> Arrays:
     path = cache_folder() / f"traced-{_key(description)}.npz"
     try:
-        # The archive's checksums catch damage anywhere in it.
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            arrays = dict(archive)
-    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile):
+        # Each member is read to its end, since only there is its checksum tested.
+        with zipfile.ZipFile(path) as archive:
+            members = ((name, io.BytesIO(archive.read(name))) for name in archive.namelist())
+            arrays = {Path(name).stem: np.load(data, allow_pickle=False) for name, data in members}
+    except Exception:  # damage to an archive raises a dozen kinds
         arrays = {}
     if arrays.pop("names", np.array([""])).tolist() == sorted(arrays):
         _mark_used(path)
@@ -41,13 +48,18 @@ def load_or_trace(description: Description, trace: Callable[[], Arrays]) -> Arra
     try:
         _store(path, arrays)
     except OSError as error:
-        logging.getLogger("iblrender").warning(
-            "%s: cannot keep the traced scene (%s), so each run traces it again. "
-            "Set IBLRENDER_CACHE_DIR to a folder that can be written.",
-            path.parent,
-            error.strerror,
-        )
+        _warn_once(path.parent, error.strerror)
     return arrays
+
+
+@cache
+def _warn_once(folder: Path, cause: str | None) -> None:
+    logging.getLogger("iblrender").warning(
+        "%s: cannot keep traced scenes (%s), so each run traces them again. "
+        "Set IBLRENDER_CACHE_DIR to a folder that can be written.",
+        folder,
+        cause,
+    )
 
 
 def _key(description: Description) -> str:
@@ -59,11 +71,8 @@ def _key(description: Description) -> str:
 @cache
 def _code_digest() -> str:
     """Any edit to the tracer or its constants retires old entries, with no number to bump."""
-    engines = Path(__file__).parent.parent
-    shared = [
-        engines / f"{name}.py" for name in ("bins", "caustics", "loading", "rays", "sky_lookup")
-    ]
-    sources = [*sorted(engines.glob("relight/*.py")), *shared, engines.parent / "sky" / "light.py"]
+    package = Path(__file__).parents[2]
+    sources = sorted(source for pattern in _TRACER for source in package.glob(pattern))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 

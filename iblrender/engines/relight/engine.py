@@ -33,6 +33,8 @@ class RelightEngine:
             DeviceLinks(links) if len(links.pixel) else None
             for links in (traced.open_sky, traced.mirrored_sky, traced.bins)
         )
+        if description.hides_sky:
+            self.open_sky = None
         sizes = BinSizes(*traced.bin_sizes.tolist())
         self.caustics = Caustics(self.scene, sizes, traced.bin_keys, bins) if bins else None
 
