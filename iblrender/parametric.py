@@ -10,12 +10,12 @@ from iblrender.engines import main_shadow, sunsky
 from iblrender.errors import InputError
 from iblrender.sky import Sky
 from iblrender.sky.cie import SKY_TYPES, relative_luminance
-from iblrender.sky.degrade import disc, sun_part
 from iblrender.sky.directions import direction_at
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import dome_directions, dome_solid_angles
-from iblrender.sky.resample import resample
+from iblrender.sky.resample import dome_of_size, resample
 from iblrender.sky.sun import brightest_cap
+from iblrender.sky.sun_edits import disc, sun_of
 
 __all__ = ["cie_sky", "fit_sky", "hosek_sky"]
 
@@ -73,13 +73,13 @@ def fit_sky(
     `parameter` is the turbidity or the CIE type. By default it is the one nearest in shape.
     """
     cap = brightest_cap(capture)
-    rest, sun, flux = capture.radiance, main_shadow(capture).light_direction, np.zeros(3)
+    rest, sun, flux = capture.radiance.copy(), cap.direction, np.zeros(3)
     if cap.is_sun:
-        part = sun_part(capture, cap.direction)
-        rest, sun = rest - part, cap.direction
-        flux = np.sum(
-            part * capture.grid.sky_solid_angles[..., None], axis=(0, 1), dtype=np.float64
-        )
+        own = sun_of(capture, sun)
+        own.add_to(rest, -1)
+        flux = own.flux.sum(axis=0)
+    else:
+        sun = main_shadow(capture).light_direction
     with sunsky.on_one_variant():
         if parameter is None:
             parameter = _nearest_parameter(model, rest, capture.projection, sun)
@@ -138,7 +138,7 @@ def _dome(model: str, parameter: float, sun: FloatArray, height: int) -> Sky:
 
 def _with_sun(dome: Sky, scale: float, sun: FloatArray, flux: FloatArray) -> Sky:
     radiance = dome.radiance * np.float32(scale)
-    radiance += disc(dome, sun, sunsky.SUN_DIAMETER_DEG) * flux.astype(np.float32)
+    disc(dome.grid, sun, sunsky.SUN_DIAMETER_DEG, flux).add_to(radiance)
     return Sky(radiance, "skylatlong", dome.name, copy=False)
 
 
@@ -151,7 +151,7 @@ def _nearest_parameter(model: str, sunless: FloatArray, projection: str, sun: Fl
         return np.asarray(flux / flux.sum())
 
     # The smallest float keeps a capture that is all sun from being refused as black.
-    rest = Sky(np.maximum(sunless, 1e-15), projection)
-    wanted = shares(resample(rest, "skylatlong", _FITTING_ROWS).radiance)
+    rest = Sky(np.maximum(sunless, 1e-15, out=sunless), projection, copy=False)
+    wanted = shares(dome_of_size(rest, _FITTING_ROWS).radiance)
     tried = (shares(_sampled(radiance, choice, sun, _FITTING_ROWS)) for choice in choices)
     return choices[int(np.argmin([np.abs(each - wanted).sum() for each in tried]))]

@@ -1,6 +1,7 @@
 """Metrics of the maps themselves, above the horizon."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -13,6 +14,7 @@ from iblrender.sky.resample import on_common_grid
 from iblrender.sky.sun import SUN_SHARE, Cap, brightest_cap
 
 _DISPLAY_GAMMA = 2.2
+_BLOCK_TEXELS = 2**14  # at a time, so that a 16k sky needs no copy
 
 # Several metrics of one pair ask for these in a row.
 common_grid = lru_cache(maxsize=1)(on_common_grid)
@@ -36,13 +38,11 @@ def illumination_ratio(reference: Sky, candidate: Sky) -> float:
 
 
 def ldr_l1(reference: Sky, candidate: Sky) -> float:
-    a, b = (displayed(sky.scored_texels) for sky in common_grid(reference, candidate))
-    return _mean_distance(a, b)
+    return _mean_distance(reference, candidate, displayed)
 
 
 def hdr_l1(reference: Sky, candidate: Sky) -> float:
-    a, b = (sky.scored_texels for sky in common_grid(reference, candidate))
-    return _mean_distance(a, b)
+    return _mean_distance(reference, candidate, lambda texels: texels)
 
 
 def sun_angle_deg(reference: Sky, candidate: Sky) -> float:
@@ -78,8 +78,12 @@ def displayed(texels: FloatArray) -> FloatArray:
     return np.minimum(texels, np.float32(1)) ** np.float32(1 / _DISPLAY_GAMMA)
 
 
-def _mean_distance(a: FloatArray, b: FloatArray) -> float:
-    return float(np.abs(b - a).mean(dtype=np.float64))
+def _mean_distance(
+    reference: Sky, candidate: Sky, view: Callable[[FloatArray], FloatArray]
+) -> float:
+    a, b = (sky.scored_texels for sky in common_grid(reference, candidate))
+    blocks = (slice(at, at + _BLOCK_TEXELS) for at in range(0, len(a), _BLOCK_TEXELS))
+    return sum(float(np.abs(view(b[at]) - view(a[at])).sum()) for at in blocks) / a.size
 
 
 _RANGE = ("less range", "more range")

@@ -8,13 +8,12 @@ import numpy as np
 from iblrender.arrays import FloatArray
 from iblrender.color import luminance
 from iblrender.errors import InputError
-from iblrender.sky.directions import angle_between_deg, around, frame_about, spiral_in_cap
+from iblrender.sky.directions import around
 from iblrender.sky.model import Sky
 from iblrender.sky.resample import mirrored, resample, turn
-from iblrender.sky.sun import CAP_RADIUS_DEG, SUN_SHARE, brightest_cap
+from iblrender.sky.sun import SUN_SHARE, brightest_cap
+from iblrender.sky.sun_edits import carried, disc, sun_of
 
-_POINTS_PER_TEXEL = 64  # of a disc: its rim comes out smooth
-_MOST_POINTS = 2**22
 _WIDEST_SUN_DEG = 180
 
 
@@ -85,52 +84,16 @@ def change_sun(
             f"{sky.name}: has no sun to change: its brightest cap holds {cap.share:.1%} of the "
             f"light, under {SUN_SHARE:.0%}."
         )
-    part = sun_part(sky, cap.direction)
-    flux = part * sky.grid.sky_solid_angles[..., None]
+    sun = old = sun_of(sky, cap.direction)
     target = _moved(cap.direction, shift_deg, sky)
     if diameter_deg is not None:
-        sun = disc(sky, target, diameter_deg) * flux.sum(axis=(0, 1))
-    else:
-        sun = _carried(sky, flux, cap.direction, target) if shift_deg else part
-    return _like(sky, sky.radiance - part + gain * sun)
-
-
-def disc(like: Sky, direction: FloatArray, diameter_deg: float) -> FloatArray:
-    """Radiance on a sky's grid, (H, W, 1), of a uniform disc with unit flux above the horizon."""
-    texels_across = diameter_deg / 90 * like.grid.texels_per_quadrant
-    count = int(min(_POINTS_PER_TEXEL * max(16, texels_across**2), _MOST_POINTS))
-    points = spiral_in_cap(direction, np.radians(diameter_deg / 2), count)
-    return _deposited(like, points, np.ones((count, 1)), np.ones(1))
-
-
-def _deposited(
-    like: Sky, directions: FloatArray, weights: FloatArray, total: FloatArray
-) -> FloatArray:
-    """Radiance that holds a `total` flux, shared out among directions above the horizon."""
-    grid = like.grid
-    areas = np.broadcast_to(grid.sky_solid_angles, grid.shape)
-    index = grid.index_at(directions)
-    lands = (directions[:, 1] > 0) & (areas.flat[index] > 0)
-    texels, slot = np.unique(index[lands], return_inverse=True)
-    flux = np.stack([np.bincount(slot, channel) for channel in weights[lands].T], axis=1)
-    radiance = np.zeros((areas.size, len(total)), np.float32)
-    radiance[texels] = (
-        flux * total / np.maximum(flux.sum(axis=0), 1e-300) / areas.flat[texels][:, None]
-    )
-    return radiance.reshape(*grid.shape, -1)
-
-
-def sun_part(sky: Sky, centre: FloatArray) -> FloatArray:
-    reach_deg = max(CAP_RADIUS_DEG, 1.5 * 90 / sky.grid.texels_per_quadrant)
-    near = spiral_in_cap(centre, np.radians(2 * reach_deg), 2**16)
-    near = near[near[:, 1] > 0]
-    index, inner = sky.grid.index_at(near), angle_between_deg(near, centre) < reach_deg
-    texels = sky.radiance.reshape(-1, 3)
-    part = np.zeros_like(texels)
-    part[index[inner]] = np.maximum(
-        texels[index[inner]] - np.median(texels[index[~inner]], axis=0), 0
-    )
-    return part.reshape(sky.radiance.shape)
+        sun = disc(sky.grid, target, diameter_deg, old.flux.sum(axis=0))
+    elif shift_deg:
+        sun = carried(old, cap.direction, target)
+    radiance = sky.radiance.copy()
+    old.add_to(radiance, -1)
+    sun.add_to(radiance, gain)
+    return _like(sky, radiance)
 
 
 def _moved(direction: FloatArray, arc_deg: float, sky: Sky) -> FloatArray:
@@ -142,17 +105,6 @@ def _moved(direction: FloatArray, arc_deg: float, sky: Sky) -> FloatArray:
     lower = around(direction, np.radians(np.array(abs(arc_deg))), np.array(-np.pi / 2))
     _require(lower[1] > 0, sky, f"a sun shift of {arc_deg}°", "that keeps it above the horizon")
     return lower
-
-
-def _carried(sky: Sky, flux: FloatArray, start: FloatArray, end: FloatArray) -> FloatArray:
-    """The sun in its own shape somewhere else: each texel's flux, moved as a grid of points."""
-    row, column = np.nonzero(flux.any(axis=-1))
-    down, across = (np.mgrid[:8, :8].reshape(2, 1, -1) + 0.5) / 8
-    u, v = (column[:, None] + across) / sky.grid.width, (row[:, None] + down) / sky.grid.height
-    points = sky.grid.projection.directions(u, v).reshape(-1, 3)
-    before, after = (np.stack([axis, *frame_about(axis)]) for axis in (start, end))
-    weights = np.repeat(flux[row, column], 64, axis=0)
-    return _deposited(sky, points @ before.T @ after, weights, flux.sum(axis=(0, 1)))
 
 
 def _like(sky: Sky, radiance: FloatArray) -> Sky:
