@@ -20,7 +20,7 @@ from iblrender.rendered import image_error
 
 # ldsampler is the less noisy, until its bias shows.
 PEER_STEPS = [(64, "ldsampler"), (256, "ldsampler"), (1024, "ldsampler"), (4096, "multijitter")]
-REPEATS = 7
+REPEATS = 11
 TRACE = """
 import numpy, iblrender, sys
 for scene in sys.argv[1:]:

@@ -18,7 +18,7 @@ _GRID_OFFSET = 0.381966  # keeps planes at round coordinates off the borders bet
 _AXIS_BITS = 20
 _SIDE_AXIS = (0.48, 0.8, 0.36)  # tells the two faces of a thin wall apart
 _SKY_KIND, _WIDE_KIND = 2, 4
-WIDENING = 5  # from a fine bin to a wide one
+WIDENING = 7  # from a fine bin to a wide one
 
 
 @dataclass(frozen=True)

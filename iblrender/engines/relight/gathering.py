@@ -16,7 +16,7 @@ from iblrender.engines.relight.links import DeviceLinks
 
 _PHOTONS_PER_BIN = 7.0  # of the area that they cover, if the peaks gave all the light
 _FEWEST_PHOTONS = 2**13
-_CROWD = 200  # rays in a wide bin, from which on fine bins are the more exact
+_CROWD = 800  # rays in a wide bin, from which on fine bins are the more exact
 
 
 class Caustics:
