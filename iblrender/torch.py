@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from iblrender.arrays import FloatArray
 from iblrender.engines import cell_weights, traced_map
 from iblrender.errors import InputError
 from iblrender.sky.grid import grid_of
@@ -26,6 +27,22 @@ _DARK_SHARE = 0.01  # of the target's light: below it, errors count in proportio
 _BLACK = 1e-6  # keeps gradients within half precision where the target is black too
 # A matte differs in a few pixels only; this makes a lost sun cost about as much in both terms.
 _SHADOW_SCALE = 200.0
+
+
+class _TopRows(torch.autograd.Function):  # type: ignore[misc]
+    """A matrix times the top rows of images. Slicing would write a gradient three times over."""
+
+    @staticmethod
+    def forward(context: Any, matrix: torch.Tensor, images: torch.Tensor) -> torch.Tensor:
+        context.padded = torch.nn.functional.pad(matrix, (0, images.shape[2] - matrix.shape[1]))
+        top = images.flatten(0, 1)[:, : matrix.shape[1]]
+        return torch.bmm(matrix.expand(len(top), -1, -1), top).unflatten(0, images.shape[:2])
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[None, torch.Tensor]:
+        rows = gradient.flatten(0, 1)
+        spread = torch.bmm(context.padded.T.expand(len(rows), -1, -1), rows)
+        return None, spread.unflatten(0, gradient.shape[:2])
 
 
 class LightingLoss(torch.nn.Module):  # type: ignore[misc]
@@ -71,19 +88,18 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
 
             def levels_ev(fluxes: torch.Tensor) -> torch.Tensor:
                 # A logarithm that is defined for a network's black and negative outputs too.
-                return torch.asinh(self._pixels(fluxes, "sphere", "on_object") / floor) / math.log(
+                return torch.asinh(self._pixels(fluxes, "sphere", whole=False) / floor) / math.log(
                     2
                 )
 
-            def lit_shares(fluxes: torch.Tensor) -> torch.Tensor:
-                unshadowed = torch.hypot((fluxes @ cosines)[..., None] / math.pi, floor)
-                grounds = [self._pixels(fluxes, scene, "on_ground") for scene in _SCENES]
-                return torch.cat(grounds, dim=-1) / unshadowed
+            def per_unshadowed(fluxes: torch.Tensor) -> torch.Tensor:
+                return fluxes / torch.hypot((fluxes @ cosines)[..., None] / math.pi, floor)
 
+            gap = per_unshadowed(seen) - per_unshadowed(truth)
+            mattes = sum(self._matte_square(gap, scene) for scene in _SCENES) / len(_SCENES)
             return {
                 "illumination": (levels_ev(seen) - levels_ev(truth)).square().mean((1, 2)),
-                "shadow": _SHADOW_SCALE
-                * (lit_shares(seen) - lit_shares(truth)).square().mean((1, 2)),
+                "shadow": _SHADOW_SCALE * mattes,
             }
 
     def images(self, skies: torch.Tensor) -> dict[str, torch.Tensor]:
@@ -91,7 +107,9 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
         with torch.autocast(skies.device.type, enabled=False):
             fluxes = self._fluxes(skies)
             return {
-                scene: self._pixels(fluxes, scene, None).unflatten(-1, traced.layout.scored.shape)
+                scene: self._pixels(fluxes, scene, whole=True).unflatten(
+                    -1, traced.layout.scored.shape
+                )
                 for scene, traced in self._maps.items()
             }
 
@@ -102,15 +120,15 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
         height, width = skies.shape[2:]
         projection = self.projection or default_projection(height, width, "LightingLoss")
         grid = grid_of(projection, height, width, "LightingLoss")
-        precision = torch.promote_types(skies.dtype, torch.float32)
-        if grid.projection.cylindrical and (grid.projection.hemisphere or grid.height % 2 == 0):
-            dome = skies[:, :, : grid.height // (2 - grid.projection.hemisphere)].to(precision)
+        skies = skies.to(torch.promote_types(skies.dtype, torch.float32))
+        if grid.projection.cylindrical and (grid.projection.hemisphere or height % 2 == 0):
+            size = (height if grid.projection.hemisphere else height // 2, width)
         else:
-            dome = self._moved_to_dome(skies.to(precision), grid)
-        size = tuple(dome.shape[2:])
-        down = self._constant(dome, ("down", size), lambda: cell_weights(*size)[0])
-        across = self._constant(dome, ("across", size), lambda: cell_weights(*size)[1])
-        return (down @ dome @ across).flatten(2)
+            skies = self._moved_to_dome(skies, grid)
+            size = grid_of(*_DOME).shape
+        down = self._constant(skies, ("down", size), lambda: cell_weights(*size)[0])
+        across = self._constant(skies, ("across", size), lambda: cell_weights(*size)[1])
+        return (_TopRows.apply(down, skies) @ across).flatten(2)
 
     def _moved_to_dome(self, skies: torch.Tensor, grid: Any) -> torch.Tensor:
         dome = grid_of(*_DOME)
@@ -124,21 +142,32 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
         moved = moved.index_add(0, targets, texels.index_select(0, sources) * weights[:, None])
         return moved.T.reshape(-1, 3, *dome.shape)
 
-    def _pixels(self, fluxes: torch.Tensor, scene: str, part: str | None) -> torch.Tensor:
-        """Radiance, (B, 3, pixels). That of the ground is divided by its albedo."""
+    def _amounts(self, fluxes: torch.Tensor, scene: str) -> torch.Tensor:
+        """Of each of the scene's pictures, (B, 3, rank)."""
+        mixes = self._constant(fluxes, (scene, "mixes"), lambda: self._maps[scene].mixes)
+        return torch.einsum("ckn,bcn->bck", mixes, fluxes)
+
+    def _pixels(self, fluxes: torch.Tensor, scene: str, whole: bool) -> torch.Tensor:
+        """Radiance, (B, 3, pixels): of the whole picture, or of its object."""
         traced = self._maps[scene]
+        chosen = slice(None) if whole else traced.layout.on_object.ravel()
+        pictures = self._constant(fluxes, (scene, whole), lambda: traced.pictures[chosen].T)
+        tint = self._constant(fluxes, (scene, whole, "tint"), lambda: traced.tint[chosen].T)
+        return self._amounts(fluxes, scene) @ pictures * tint
 
-        def chosen() -> Any:
-            return (getattr(traced.layout, part) & traced.layout.scored).ravel() if part else ...
+    def _matte_square(self, fluxes: torch.Tensor, scene: str) -> torch.Tensor:
+        """The mean square of the ground's radiance over its albedo, without making its pixels."""
 
-        def tint() -> Any:
-            albedo = traced.layout.albedo.reshape(-1, 3)[chosen()] if part == "on_ground" else 1
-            return (traced.tint[chosen()] / albedo).T
+        def root() -> FloatArray:
+            traced = self._maps[scene]
+            ground = (traced.layout.on_ground & traced.layout.scored).ravel()
+            # The ground is grey, so one channel speaks for all.
+            scale = traced.tint[ground, :1] / traced.layout.albedo.reshape(-1, 3)[ground, :1]
+            triangle = np.asarray(np.linalg.qr(traced.pictures[ground] * scale, "r"))
+            return triangle.T / math.sqrt(len(scale))
 
-        mixes = self._constant(fluxes, (scene, "mixes"), lambda: traced.mixes)
-        pictures = self._constant(fluxes, (scene, part), lambda: traced.pictures[chosen()].T)
-        amounts = torch.einsum("ckn,bcn->bck", mixes, fluxes)
-        return amounts @ pictures * self._constant(fluxes, (scene, part, "tint"), tint)
+        factor = self._constant(fluxes, (scene, "ground"), root)
+        return (self._amounts(fluxes, scene) @ factor).square().sum(-1).mean(-1)
 
     def _constant(self, like: torch.Tensor, name: Any, make: Any) -> torch.Tensor:
         key = (name, like.device, like.dtype)

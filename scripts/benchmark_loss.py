@@ -35,12 +35,15 @@ def mitsuba_step(sky):
         for name in "sphere", "shadow":
             scene = loaded(name, "ldsampler")
             set_sky(scene, sky.dome)
-            parameters = mi.traverse(scene.environment())
-            dr.enable_grad(parameters["data"])
+            parameters = mi.traverse(scene)
+            (key,) = (key for key in parameters.keys() if key.endswith(".data"))  # noqa: SIM118
+            texels = mi.TensorXf(np.array(parameters[key]))
+            dr.enable_grad(texels)
+            parameters[key] = texels
             parameters.update()
             image = mi.render(scene, parameters, integrator=mi.load_dict({"type": "prb"}), spp=64)
             dr.backward(dr.mean(dr.square(image), axis=None))
-            assert np.array(dr.grad(parameters["data"])).any()
+            assert np.array(dr.grad(texels)).any()
 
 
 def tensor(skies):

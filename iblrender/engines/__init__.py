@@ -1,8 +1,8 @@
 """Light a scene with a sky. This package is the only importer of Mitsuba and Dr.Jit."""
 
+from iblrender.engines.cache import cache_folder
 from iblrender.engines.health import try_variant
 from iblrender.engines.probes import main_shadow
-from iblrender.engines.relight.cache import cache_folder
 from iblrender.engines.relight.cells import cell_weights
 from iblrender.engines.relight.linear_map import traced_map
 from iblrender.engines.rendering import ScenePlan, plan_scenes, render, render_scene, warm_scenes

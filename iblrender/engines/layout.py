@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from iblrender.arrays import FloatArray, IntArray
+from iblrender.engines.cache import load_or_trace
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import mi
 from iblrender.rendered import Layout
@@ -16,6 +17,10 @@ _SAME = 1e-3  # albedos and normals closer than this are one surface's
 
 @lru_cache(maxsize=8)
 def find_layout(description: Description, variant: str) -> Layout:
+    return Layout(**load_or_trace(description, "layout", lambda: vars(_trace(description))))
+
+
+def _trace(description: Description) -> Layout:
     side = description.width
     zoom = max(2, _FINE_SIDE // side)
     aovs = "albedo:albedo,normal:sh_normal,point:position"

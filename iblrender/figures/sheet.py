@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,7 @@ class Sheet:
         return self.figure
 
 
+@lru_cache(maxsize=512)  # measuring is slow, and captions repeat
 def _fitted(text: str, width: float, most_lines: int, font: FontProperties) -> list[str]:
     def overshoot(lines: list[str]) -> float:
         widths = (text_to_path.get_text_width_height_descent(s, font, False)[0] for s in lines)

@@ -44,6 +44,17 @@ def test_gradcheck(jit, projection, shape):
     assert torch.autograd.gradcheck(LightingLoss(projection), skies, fast_mode=True)
 
 
+def test_the_shadow_term_is_the_error_of_the_mattes(loss):
+    skies = cloudy(0, flux=0), cloudy(1, flux=0)
+    squares = []
+    for scene in "sphere", "shadow":
+        a, b = (render(sky, scene) for sky in skies)
+        squares.append(np.nanmean(((a.matte - b.matte) ** 2)[a.layout.scored]))
+    assert loss.terms(*map(batch, skies))["shadow"].item() == pytest.approx(
+        200 * np.mean(squares), rel=0.1
+    )
+
+
 def test_its_images_are_those_of_render(loss, data):
     for row, sky in real_skies(data):
         for scene, image in loss.images(batch(sky)).items():

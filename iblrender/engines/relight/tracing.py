@@ -7,8 +7,8 @@ import numpy as np
 
 from iblrender.arrays import FloatArray, IntArray
 from iblrender.engines.bins import choose_bin_sizes
+from iblrender.engines.cache import Arrays, load_or_trace
 from iblrender.engines.loading import Description, load
-from iblrender.engines.relight.cache import Arrays, load_or_trace
 from iblrender.engines.relight.links import Links
 from iblrender.engines.relight.receivers import DeviceReceivers, Receivers, trace_pixels
 from iblrender.engines.relight.response import Response, trace_response
@@ -28,7 +28,7 @@ class TracedScene:
 
 
 def traced_scene(description: Description) -> TracedScene:
-    arrays = load_or_trace(description, lambda: _flattened(_trace(description)))
+    arrays = load_or_trace(description, "relight", lambda: _flattened(_trace(description)))
     traced: TracedScene = _rebuilt(TracedScene, arrays)
     return traced
 

@@ -1,7 +1,6 @@
 """Traced scenes on disk. An entry holds plain arrays, and is whole or absent."""
 
 import hashlib
-import io
 import logging
 import os
 import tempfile
@@ -22,23 +21,24 @@ Arrays = dict[str, Any]
 
 _TRACER = (
     "engines/relight/*.py",
-    *(f"engines/{name}.py" for name in ("bins", "caustics", "loading", "rays", "sky_lookup")),
+    *(
+        f"engines/{name}.py"
+        for name in ("bins", "caustics", "layout", "loading", "rays", "sky_lookup")
+    ),
     *(f"sky/{name}.py" for name in ("light", "projections", "sampling", "mappings/cylinder")),
 )
-_BUDGET_BYTES = 300 * 10**6  # the five built-in scenes take about half
+_BUDGET_BYTES = 300 * 10**6  # the five built-in scenes take about 220 MB
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("IBLRENDER_CACHE_DIR") or platformdirs.user_cache_dir("iblrender"))
 
 
-def load_or_trace(description: Description, trace: Callable[[], Arrays]) -> Arrays:
-    path = cache_folder() / f"traced-{_key(description)}.npz"
+def load_or_trace(description: Description, part: str, trace: Callable[[], Arrays]) -> Arrays:
+    path = cache_folder() / f"traced-{part}-{_key(description)}.npz"
     try:
-        # Each member is read to its end, since only there is its checksum tested.
         with zipfile.ZipFile(path) as archive:
-            members = ((name, io.BytesIO(archive.read(name))) for name in archive.namelist())
-            arrays = {Path(name).stem: np.load(data, allow_pickle=False) for name, data in members}
+            arrays = {Path(name).stem: _read(archive, name) for name in archive.namelist()}
     except Exception:  # damage to an archive raises a dozen kinds
         arrays = {}
     if arrays.pop("names", np.array([""])).tolist() == sorted(arrays):
@@ -50,6 +50,13 @@ def load_or_trace(description: Description, trace: Callable[[], Arrays]) -> Arra
     except OSError as error:
         _warn_once(path.parent, error.strerror)
     return arrays
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> Any:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        member.read()  # its checksum is tested at its end, which a damaged shape would not reach
+    return array
 
 
 @cache
@@ -71,7 +78,7 @@ def _key(description: Description) -> str:
 @cache
 def _code_digest() -> str:
     """Any edit to the tracer or its constants retires old entries, with no number to bump."""
-    package = Path(__file__).parents[2]
+    package = Path(__file__).parents[1]
     sources = sorted(source for pattern in _TRACER for source in package.glob(pattern))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
