@@ -164,7 +164,7 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
             # The ground is grey, so one channel speaks for all.
             scale = traced.tint[ground, :1] / traced.layout.albedo.reshape(-1, 3)[ground, :1]
             triangle = np.asarray(np.linalg.qr(traced.pictures[ground] * scale, "r"))
-            return triangle.T / math.sqrt(len(scale))
+            return np.asarray(triangle.T / math.sqrt(len(scale)))
 
         factor = self._constant(fluxes, (scene, "ground"), root)
         return (self._amounts(fluxes, scene) @ factor).square().sum(-1).mean(-1)
