@@ -9,6 +9,7 @@ from iblrender.metrics.metric import Metric, UndefinedError
 from iblrender.rendered import Render
 
 _REPLICAS = 24  # a standard error good to 15%
+_CLEANING_DOUBT = 0.1  # of what is taken out: quadrature is exact only for a plain RMS
 NOISIEST_RENDER = 0.15  # image error; far above any render that is converging
 
 
@@ -32,7 +33,9 @@ def measure_with_error(metric: Metric, reference: Render, candidate: Render) -> 
         return value, float(replicas.std(ddof=1))
     # Noise adds to an unsigned error in quadrature, and a replica has that noise twice.
     square = max(2 * value**2 - float(np.mean(replicas**2)), 0.0)
-    return square**0.5, (square + float(np.std(replicas**2, ddof=1))) ** 0.5 - square**0.5
+    cleaned = square**0.5
+    spread = (square + float(np.std(replicas**2, ddof=1))) ** 0.5 - cleaned
+    return cleaned, float(np.hypot(spread, _CLEANING_DOUBT * (value - cleaned)))
 
 
 def _require_trust(*renders: Render) -> None:
@@ -56,4 +59,5 @@ def _spread_of_redraws(metric: Metric, reference: Render, candidate: Render, val
 def _noisier(render: Render, signs: FloatArray) -> Render:
     assert render.half_difference is not None
     # The result is one half or the other, so it is never negative but for rounding.
-    return replace(render, image=np.maximum(render.image + signs * render.half_difference, 0))
+    image = np.maximum(render.image + signs * render.half_difference, 0)
+    return replace(render, image=image, half_difference=np.float32(2**0.5) * render.half_difference)

@@ -56,6 +56,13 @@ def test_path_gives_every_rendered_metric_a_standard_error():
     assert set(scores.standard_errors) == {name for name in scores if not name.startswith("sky.")}
 
 
+def test_noise_does_not_inflate_the_error_of_a_faint_matte():
+    truth = cloudy(elevation_deg=4, flux=20)
+    pair = truth, change_sun(truth, shift_deg=3)
+    relit, traced = (compare(*pair, scenes=["shadow"], engine=e) for e in ("relight", "path"))
+    assert disagreements(relit, traced) == []
+
+
 def test_noise_is_not_scored_as_error():
     # Another grid draws other samples from the same light.
     coarse = sunny(diameter_deg=20, rows=64)
