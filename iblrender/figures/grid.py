@@ -25,7 +25,7 @@ _CAPTIONS = {
     "glass": ("glass.caustic_ev", "focus {} EV"),
 }
 _RANGES_EV = (0.1, 0.25, 0.5, 1, 2, 4)
-_MOST_STACKED = 2  # with more methods, error maps go beside their pictures to keep to a page
+_MOST_STACKED = 2  # with more methods, error maps go beside their pictures to save height
 _LARGEST_TILE = 120
 
 

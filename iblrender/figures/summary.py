@@ -11,7 +11,7 @@ from iblrender.arrays import FloatArray
 from iblrender.errors import InputError
 from iblrender.figures.sheet import GAP, LINE, Sheet
 from iblrender.figures.style import method_style, styled
-from iblrender.runs.run import Row, Run, as_run
+from iblrender.runs.run import Row, Run, as_run, common_rows
 from iblrender.tables.table import titled
 
 _BESIDE_THE_RANKING = ("sphere.illumination_ev", "shadow.depth_ev")
@@ -60,15 +60,11 @@ def summary(run: Run | str | os.PathLike[str], *, width: str = "page") -> Figure
 
 
 def _rows_by_method(run: Run) -> dict[str, list[Row]]:
-    scored = {
-        m: [r for r in run.rows if r.method == m and r.record] for m in run.summary["methods"]
-    }
-    scored = {method: rows for method, rows in scored.items() if rows}
-    if scored and not run.unpaired:
-        common = set.intersection(*({row.sky for row in rows} for rows in scored.values()))
-        scored = {
-            m: [row for row in rows if row.sky in common] for m, rows in scored.items() if common
-        }
+    methods = run.summary["methods"]
+    if run.unpaired:  # each method has skies of its own
+        scored = {m: own for m in methods for own in common_rows(run.rows, [m]).values()}
+    else:
+        scored = common_rows(run.rows, methods)
     if not scored:
         raise InputError(f"{run.folder}: no sky was scored for every method. See its problems.")
     return scored

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -103,6 +103,14 @@ def load_rows(
         if settings["unpaired"] and settings["match_exposure"]
         else rows
     )
+
+
+def common_rows(rows: Sequence[Row], methods: Iterable[str]) -> dict[str, list[Row]]:
+    """Of each method that scored any sky, its rows for the skies that all such methods scored."""
+    scored = {m: {r.sky: r for r in rows if r.method == m and r.record} for m in methods}
+    scored = {method: own for method, own in scored.items() if own}
+    skies = sorted(set.intersection(*map(set, scored.values()))) if scored else []
+    return {method: [own[sky] for sky in skies] for method, own in scored.items() if skies}
 
 
 def case_path(folder: Path, key: str) -> Path:

@@ -12,7 +12,7 @@ import numpy as np
 from iblrender.arrays import FloatArray
 from iblrender.errors import InputError
 from iblrender.metrics import Metric
-from iblrender.runs.run import Row
+from iblrender.runs.run import Row, common_rows
 from iblrender.runs.statistics import mean_intervals, ratio_intervals
 
 # The paper's columns divide sums over the set; these facts hold their two sides.
@@ -38,12 +38,10 @@ def choose_rank_metric(metrics: Sequence[Metric], requested: str | None) -> str:
 def summarise(
     rows: Sequence[Row], methods: Sequence[str], metrics: Sequence[Metric], rank_by: str
 ) -> dict[str, Any]:
-    scored = {m: {r.sky: r for r in rows if r.method == m and r.record} for m in methods}
-    ranked = [method for method in methods if scored[method]]
-    skies = sorted(set.intersection(*(set(scored[m]) for m in ranked))) if ranked else []
-    if not skies:
-        ranked = []
-    common = {method: [scored[method][sky] for sky in skies] for method in ranked}
+    scored = {m: [r for r in rows if r.method == m and r.record] for m in methods}
+    common = common_rows(rows, methods)
+    ranked = list(common)
+    skies = [row.sky for row in common[ranked[0]]] if ranked else []
     resampled_by, groups = resampling_groups(common[ranked[0]] if ranked else [])
     values = {method: _table(common[method], metrics) for method in ranked}
     ideals = np.array([metric.ideal for metric in metrics])
@@ -59,7 +57,7 @@ def summarise(
             "failed": sum(row.method == method and not row.record for row in rows),
             "missed_shadows": outcomes["missed"] if has_shadows else None,
             "spurious_shadows": outcomes["spurious"] if has_shadows else None,
-            "findings": _common_findings(list(scored[method].values())),
+            "findings": _common_findings(scored[method]),
             "metrics": {},
             "splits": {},
         }
