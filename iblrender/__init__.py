@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from iblrender.base.errors import IblrenderError, InputError, RendererError
     from iblrender.engines import render
-    from iblrender.errors import IblrenderError, InputError, RendererError
     from iblrender.evaluation import evaluate
     from iblrender.runs.run import open_run
     from iblrender.scoring import compare
@@ -26,9 +26,9 @@ __all__ = [
 
 # Resolved on first use, so that `import iblrender` and `--help` load nothing heavy.
 _HOMES = {
-    "IblrenderError": "errors",
-    "InputError": "errors",
-    "RendererError": "errors",
+    "IblrenderError": "base.errors",
+    "InputError": "base.errors",
+    "RendererError": "base.errors",
     "Sky": "sky",
     "compare": "scoring",
     "evaluate": "evaluation",

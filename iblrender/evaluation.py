@@ -8,8 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from iblrender.catalogue import SCORED_SCENES, find_scenes
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.metrics import metrics_for
 from iblrender.report import REPORT_NAME, write_report
 from iblrender.runs.execution import Request, execute
@@ -26,6 +25,7 @@ from iblrender.runs.run import Run
 from iblrender.runs.sources import REFERENCE, Pairing, Reading
 from iblrender.runs.store import open_store
 from iblrender.runs.summary import choose_rank_metric
+from iblrender.scene import SCORED_SCENES, find_scenes
 from iblrender.scoring import weights_source
 from iblrender.settings import DEFAULT_SPP, Settings
 from iblrender.sky.projections import projection_named

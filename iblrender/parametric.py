@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.color import luminance
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import luminance
+from iblrender.base.errors import InputError
 from iblrender.engines import main_shadow, sunsky
-from iblrender.errors import InputError
 from iblrender.sky import Sky
 from iblrender.sky.cie import SKY_TYPES, relative_luminance
 from iblrender.sky.directions import direction_at

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from iblrender.arrays import BoolArray, FloatArray, IntArray
-from iblrender.color import LUMINANCE_WEIGHTS, luminance
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
+from iblrender.base.color import LUMINANCE_WEIGHTS, luminance
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from iblrender.blas import one_blas_thread
-from iblrender.catalogue import SCORED_SCENES, SceneFile, find_scenes
+from iblrender.base.blas import one_blas_thread
 from iblrender.diagnosis import Finding, find_faults
 from iblrender.engines import main_shadow, render_scene
 from iblrender.metrics import UndefinedError, metrics_for
@@ -18,6 +17,7 @@ from iblrender.metrics.perceptual import clip_iqa
 from iblrender.metrics.shadow import shadow_outcome
 from iblrender.metrics.sky import cap_of, common_grid
 from iblrender.rendered import Render
+from iblrender.scene import SCORED_SCENES, SceneFile, find_scenes
 from iblrender.settings import DEFAULT_SPP, Settings
 from iblrender.sky import Sky
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from numbers import Integral
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 
 ENGINES = ("relight", "path")
 VARIANTS = ("auto", "cuda", "llvm", "scalar")

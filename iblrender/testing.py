@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from iblrender.arrays import FloatArray
-from iblrender.catalogue import SCORED_SCENES, find_scenes
-from iblrender.gate.limits import Limit, check_limit, default_limits
-from iblrender.gate.outcome import Check, require_evidence
+from iblrender.base.arrays import FloatArray
+from iblrender.checks.limits import Limit, check_limit, default_limits
+from iblrender.checks.outcome import Check, require_evidence
 from iblrender.metrics import metrics_for
 from iblrender.runs.run import Row
+from iblrender.scene import SCORED_SCENES, find_scenes
 from iblrender.scoring import compare, diagnose, weights_source
 from iblrender.sky import Sky, read_sky
 

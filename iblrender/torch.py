@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import InputError
 from iblrender.engines import cell_weights, traced_map
-from iblrender.errors import InputError
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import default_projection, projection_named
 from iblrender.sky.transport import plan_between

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 import iblrender
-from iblrender.catalogue import find_scene
 from iblrender.engines import library_versions
 from iblrender.engines.envmap import emitter, set_sky
 from iblrender.engines.loading import describe, load
 from iblrender.engines.native import mi
 from iblrender.engines.variants import choose_variant, using
+from iblrender.scene import find_scene
 from iblrender.settings import DEFAULT_SPP
 from iblrender.tables.markup import markdown
 from iblrender.tables.table import Table

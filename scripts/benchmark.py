@@ -15,8 +15,8 @@ from bench_peer import DIFFUSE_SCENES, machine, print_table, reference, stock
 from bench_skies import all_cases, glass_cases
 
 from iblrender import Sky, render
-from iblrender.catalogue import BUILT_IN_SCENES
 from iblrender.rendered import image_error
+from iblrender.scene import BUILT_IN_SCENES
 
 # ldsampler is the less noisy, until its bias shows.
 PEER_STEPS = [(64, "ldsampler"), (256, "ldsampler"), (1024, "ldsampler"), (4096, "multijitter")]

@@ -11,8 +11,8 @@ from bench_sets import timed, write_pairs
 from bench_skies import sky_files
 
 from iblrender import read_sky
-from iblrender.catalogue import SCORED_SCENES
 from iblrender.images import read_image
+from iblrender.scene import SCORED_SCENES
 
 
 @click.command(help=__doc__)

@@ -8,9 +8,9 @@ from bench_peer import print_table
 from bench_skies import real_cases
 
 from iblrender import evaluate
-from iblrender.gate.baseline import write_baseline
-from iblrender.gate.checking import check_run
-from iblrender.gate.config import Config
+from iblrender.checks.baseline import write_baseline
+from iblrender.checks.checking import check_run
+from iblrender.checks.config import Config
 from iblrender.metrics.metric import engine_bound
 from iblrender.sky import degrade
 from iblrender.sky.reading import write_sky

@@ -14,7 +14,7 @@ from bench_peer import machine, print_table
 from bench_skies import real_cases
 from benchmark import geometric_mean, ours
 
-from iblrender.color import luminance
+from iblrender.base.color import luminance
 from iblrender.images import read_image, write_image
 from iblrender.rendered import image_error
 from iblrender.sky.degrade import change_sun

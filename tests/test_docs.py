@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from support import ROOT, cli, cloudy, ground, save, scene_xml
 
-from iblrender.catalogue import SCORED_SCENES, find_scenes
 from iblrender.metrics import metrics_for
+from iblrender.scene import SCORED_SCENES, find_scenes
 from iblrender.sky.degrade import expose
 from iblrender.sky.resample import resample
 from iblrender.tables.markup import markdown

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from iblrender import __version__
-from iblrender.errors import IblrenderError
+from iblrender.base.errors import IblrenderError
 
 # Here, so that --help need not import every verb to list them.
 VERBS = {

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from iblrender.base.errors import InputError
+from iblrender.base.text import counted
 from iblrender.cli.feedback import say
-from iblrender.errors import InputError
-from iblrender.text import counted
 
 if TYPE_CHECKING:
-    from iblrender.gate.outcome import Check
+    from iblrender.checks.outcome import Check
 
 _FAILED = 1
 _MOST_LINES = 5  # of one check; the JUnit file has them all
@@ -53,8 +53,8 @@ def command(folder: Path, junit: Path | None, **options: Any) -> None:
     With no limit and no baseline, default limits apply to the worst sky. The exit code is 1 for a
     failed check, and 2 for bad input.
     """
-    from iblrender.gate.junit import write_junit
-    from iblrender.gate.outcome import Check
+    from iblrender.checks.junit import write_junit
+    from iblrender.checks.outcome import Check
 
     pictures = (
         f"Pictures: {folder / 'report.html'}. "
@@ -84,10 +84,10 @@ def _checks(
     patterns: tuple[str, ...],
     update_baseline: bool,
 ) -> list["Check"]:
-    from iblrender.gate.baseline import write_baseline
-    from iblrender.gate.checking import check_run, completeness
-    from iblrender.gate.config import read_config
-    from iblrender.gate.limits import parse_limit
+    from iblrender.checks.baseline import write_baseline
+    from iblrender.checks.checking import check_run, completeness
+    from iblrender.checks.config import read_config
+    from iblrender.checks.limits import parse_limit
     from iblrender.runs.run import open_run
 
     config = read_config(config_file, on)

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from iblrender.catalogue import SCORED_SCENES
+from iblrender.base.errors import InputError
 from iblrender.cli.render_options import render_options
-from iblrender.errors import InputError
+from iblrender.scene import SCORED_SCENES
 
 
 @click.command("compare")

@@ -2,8 +2,8 @@
 
 import click
 
+from iblrender.base.errors import RendererError
 from iblrender.cli.feedback import say
-from iblrender.errors import RendererError
 
 
 @click.command("doctor")

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import click
 
-from iblrender import progress
-from iblrender.text import printable
+from iblrender.base import progress
+from iblrender.base.text import printable
 
 _QUIET_SECONDS = 0.5  # work that ends sooner shows no bar
 _LOG_SECONDS = 20  # between lines, where stderr is a log and no terminal

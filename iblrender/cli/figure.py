@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
+from iblrender.base.errors import InputError
 from iblrender.cli.feedback import print_notes, say
 from iblrender.cli.render_options import resolution_option
 from iblrender.cli.sky_options import projection_option, refuse_to_overwrite
-from iblrender.errors import InputError
 
 # Each kind's options, beside --width. Those with a projection take a sky, the others a run.
 _KINDS = {

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from iblrender.base.errors import InputError
+from iblrender.base.text import printable
 from iblrender.cli.feedback import note
 from iblrender.cli.sky_options import sky_options
-from iblrender.errors import InputError
-from iblrender.text import printable
 
 if TYPE_CHECKING:
     from iblrender.sky.inspection import Inspection

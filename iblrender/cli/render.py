@@ -34,7 +34,7 @@ def command(
     **options: Any,
 ) -> None:
     """Light one scene with one sky."""
-    from iblrender.color import shown
+    from iblrender.base.color import shown
     from iblrender.engines import render
     from iblrender.images import require_writable, write_image
     from iblrender.sky import read_sky

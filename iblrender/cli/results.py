@@ -5,13 +5,13 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from iblrender.base.text import counted, printable
 from iblrender.cli.feedback import note, say
 from iblrender.evaluation import PICTURE_NAME
 from iblrender.report import REPORT_NAME
 from iblrender.runs.run import Run
 from iblrender.tables import overview, scores
 from iblrender.tables.table import Best, Table
-from iblrender.text import counted, printable
 
 _PIPED_WIDTH = 120
 _NAMES_WIDTH, _METHOD_WIDTH = 60, 18  # of the table of scores

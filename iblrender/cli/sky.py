@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from iblrender.base.errors import InputError
 from iblrender.cli.feedback import note, print_notes
 from iblrender.cli.sky_options import (
     as_projection,
@@ -11,7 +12,6 @@ from iblrender.cli.sky_options import (
     refuse_to_overwrite,
     save_sky,
 )
-from iblrender.errors import InputError
 
 _ACCEPTED = {
     "hosek": {"elevation_deg", "azimuth_deg", "turbidity"},

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from iblrender.base.errors import InputError
 from iblrender.cli.feedback import print_notes, say
-from iblrender.errors import InputError
 
 if TYPE_CHECKING:
     from iblrender.sky import Sky

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from iblrender.color import luminance
+from iblrender.base.color import luminance
 from iblrender.diagnosis.finding import Finding
 from iblrender.diagnosis.whole_sky import Undone
 from iblrender.rendered import ShadowReading

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from iblrender.arrays import BoolArray, FloatArray
-from iblrender.color import luminance
+from iblrender.base.arrays import BoolArray, FloatArray
+from iblrender.base.color import luminance
 from iblrender.diagnosis.finding import Finding
 from iblrender.sky import Sky
 from iblrender.sky.resample import dome_of_size

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import IntArray
+from iblrender.base.arrays import IntArray
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import Landing, ray_through, to_rows, to_uints
 

@@ -20,12 +20,13 @@ from iblrender.engines.native import dr, mi
 Arrays = dict[str, Any]
 
 _TRACER = (
-    "engines/relight/*.py",
+    "engines/relight/**/*.py",
     *(
         f"engines/{name}.py"
         for name in ("bins", "caustics", "layout", "loading", "rays", "sky_lookup")
     ),
-    *(f"sky/{name}.py" for name in ("light", "projections", "sampling", "mappings/cylinder")),
+    *(f"sky/{name}.py" for name in ("projections", "mappings/cylinder")),
+    "lighting/*.py",
 )
 _BUDGET_BYTES = 300 * 10**6  # the five built-in scenes take about 220 MB
 

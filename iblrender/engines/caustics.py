@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
 from iblrender.engines.bins import BinSizes, sky_key, surface_key
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (
@@ -22,7 +22,7 @@ from iblrender.engines.rays import (
     to_floats,
     to_uints,
 )
-from iblrender.sky.light import Beams
+from iblrender.lighting.light import Beams
 
 # Each shape's rays come in equal blocks of one branch class. In glass the refracted class carries
 # five sixths of the light, but the others spread theirs far more thinly.

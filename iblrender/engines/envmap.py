@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.sky.sampling import TOP_ROW_SCALE
+from iblrender.lighting.sampling import TOP_ROW_SCALE
 
 
 def emitter(dome: FloatArray | None = None) -> dict[str, object]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from iblrender.catalogue import find_scene
 from iblrender.engines.rendering import render_scene
 from iblrender.engines.variants import find_problem
+from iblrender.scene import find_scene
 from iblrender.settings import Settings
 from iblrender.sky import Sky
 

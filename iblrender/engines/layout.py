@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.cache import load_or_trace
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import mi

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from iblrender.catalogue import SceneFile
+from iblrender.base.errors import InputError
 from iblrender.engines.native import Jit, mi
-from iblrender.errors import InputError
+from iblrender.scene import SceneFile
 from iblrender.settings import RESOLUTION_RANGE
 
 _MITSUBA_FILM = (768, 576)  # what a sensor with no film, or a film with no size, gets

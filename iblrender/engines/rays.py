@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.native import Jit, dr, mi
 
 # A rank-1 lattice whose every aligned run of 2^3 to 2^18 points is itself a good lattice. From a

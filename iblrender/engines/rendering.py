@@ -5,21 +5,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-from iblrender.blas import one_blas_thread
-from iblrender.catalogue import SCORED_SCENES, SceneFile, find_scene
+from iblrender.base.blas import one_blas_thread
+from iblrender.base.errors import InputError
 from iblrender.engines.layout import find_layout
 from iblrender.engines.loading import Description, describe
-from iblrender.engines.path import PathEngine
-from iblrender.engines.probes import main_shadow, through_glass
+from iblrender.engines.path.engine import PathEngine
 from iblrender.engines.relight.engine import RelightEngine
 from iblrender.engines.relight.limits import find_obstacle
-from iblrender.engines.relight.tracing import traced_scene
+from iblrender.engines.relight.tracing.traced import traced_scene
 from iblrender.engines.variants import choose_variant, using
-from iblrender.errors import InputError
+from iblrender.lighting.light import light_of
+from iblrender.lighting.probes import main_shadow, through_glass
 from iblrender.rendered import Later, Render
+from iblrender.scene import SCORED_SCENES, SceneFile, find_scene
 from iblrender.settings import DEFAULT_SPP, Settings
 from iblrender.sky import Sky
-from iblrender.sky.light import light_of
 
 _PROBED_SCENES = ("shadow", "glass")
 _REDRAWS = 6  # of the probes, for a standard error good to a third of itself

@@ -1,6 +1,6 @@
 """The radiance of a dome in any direction, from inside a kernel."""
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import opaque_uint, to_floats
 

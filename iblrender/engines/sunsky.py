@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
 from iblrender.engines.native import Jit, mi
 from iblrender.engines.variants import using
 from iblrender.sky.directions import spiral_in_cap

@@ -13,8 +13,8 @@ from functools import cache
 import numpy as np
 
 from iblrender import __version__
+from iblrender.base.errors import RendererError
 from iblrender.engines.native import dr, mi
-from iblrender.errors import RendererError
 
 MITSUBA_NAMES = {"cuda": "cuda_ad_rgb", "llvm": "llvm_ad_rgb", "scalar": "scalar_rgb"}
 

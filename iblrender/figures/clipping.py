@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from iblrender.color import shown
+from iblrender.base.color import shown
 from iblrender.engines import render
 from iblrender.figures.sheet import GAP, Sheet
 from iblrender.figures.style import FONT_SIZE, styled

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
-from iblrender.arrays import FloatArray
-from iblrender.color import luminance, shown
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import luminance, shown
 from iblrender.figures.sheet import GAP, Sheet
 from iblrender.figures.style import DIVERGING, FONT_SIZE, styled
 from iblrender.metrics.pixels import log_ratio

@@ -6,7 +6,7 @@ import os
 import numpy as np
 from matplotlib.figure import Figure
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.figures.sheet import GAP, LINE, Sheet
 from iblrender.figures.style import DIVERGING, method_style, styled
 from iblrender.runs.pictures import pictures_of_sky

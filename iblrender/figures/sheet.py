@@ -13,9 +13,9 @@ from matplotlib.patches import Circle, Rectangle
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
+from iblrender.base.text import printable
 from iblrender.figures.style import FONT_SIZE, WIDTHS
-from iblrender.text import printable
 
 LINE = 1.3 * FONT_SIZE
 GAP = 2.0

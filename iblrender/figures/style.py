@@ -10,8 +10,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from iblrender.errors import InputError
-from iblrender.files import replacing
+from iblrender.base.errors import InputError
+from iblrender.base.files import replacing
 
 WIDTHS = {"column": 3.25 * 72, "page": 6.875 * 72}
 """In points, as in CVPR's and most two-column templates."""

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from iblrender.arrays import FloatArray
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import InputError
 from iblrender.figures.sheet import GAP, LINE, Sheet
 from iblrender.figures.style import method_style, styled
 from iblrender.runs.run import Row, Run, as_run, common_rows

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from iblrender.arrays import FloatArray
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import InputError
 
 # 6 GiB as float32 RGB. A 32k panorama just fits; a larger claim is most likely a damaged header.
 MAX_PIXELS = 2**29

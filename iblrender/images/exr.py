@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import OpenEXR
 
-from iblrender.arrays import FloatArray
-from iblrender.color import BT709_CHROMATICITIES, bt709_from_primaries, xyz_from_primaries
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import BT709_CHROMATICITIES, bt709_from_primaries, xyz_from_primaries
+from iblrender.base.errors import InputError
 from iblrender.images.decoded import Decoded, check_pixel_count
 
 _MAGIC = b"\x76\x2f\x31\x01"

@@ -8,9 +8,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from iblrender.arrays import FloatArray
-from iblrender.errors import InputError
-from iblrender.files import replacing
+from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import InputError
+from iblrender.base.files import replacing
 from iblrender.images.decoded import Decoded
 from iblrender.images.quiet import quiet
 

@@ -7,8 +7,8 @@ from tokenize import TokenError
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import InputError
 from iblrender.images.decoded import Decoded, as_rgb, check_pixel_count
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import OpenImageIO
 from numpy.typing import NDArray
 
-from iblrender.color import srgb_decode
-from iblrender.errors import InputError
+from iblrender.base.color import srgb_decode
+from iblrender.base.errors import InputError
 from iblrender.images.decoded import Decoded, as_rgb, check_pixel_count
 
 _FORMAT_NAMES = {

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import InputError
 from iblrender.images import oiio
 from iblrender.images.decoded import Decoded, as_rgb
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from iblrender.catalogue import SceneFile
 from iblrender.metrics.glass import GLASS_METRICS
 from iblrender.metrics.metric import Declaration, Metric, UndefinedError
 from iblrender.metrics.panels import PANEL_METRICS
@@ -10,6 +9,7 @@ from iblrender.metrics.perceptual import perceptual_metrics
 from iblrender.metrics.shadow import SHADOW_METRICS
 from iblrender.metrics.sky import SKY_METRICS
 from iblrender.metrics.sphere import picture_metric, shading_metrics
+from iblrender.scene import SceneFile
 
 __all__ = [
     "PROTOCOL_VERSION",

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from iblrender.arrays import FloatArray
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import InputError
 
 HUB = "hub"
 """In place of a folder of weights: fetch them from the Hugging Face Hub."""

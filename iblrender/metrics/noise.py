@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
 from iblrender.metrics.metric import Metric, UndefinedError
 from iblrender.rendered import Render
 

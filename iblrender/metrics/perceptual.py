@@ -4,7 +4,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
 from iblrender.metrics import networks
 from iblrender.metrics.metric import Metric
 from iblrender.metrics.sky import common_grid, displayed

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.color import XYZ_FROM_RGB, luminance
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import XYZ_FROM_RGB, luminance
 from iblrender.metrics.metric import UndefinedError, ev_between
 from iblrender.sky.directions import angle_between_deg
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
 from iblrender.metrics.metric import Metric, UndefinedError, ev_between
 from iblrender.sky import Sky
 from iblrender.sky.directions import angle_between_deg

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from iblrender.arrays import BoolArray, FloatArray
+from iblrender.base.arrays import BoolArray, FloatArray
 from iblrender.metrics import pixels
 from iblrender.metrics.metric import Metric
 from iblrender.rendered import Layout, Render

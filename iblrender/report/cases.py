@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
+from iblrender.base.text import printable
 from iblrender.runs.pictures import kept_pictures, scene_names
 from iblrender.runs.run import Run
 from iblrender.tables.overview import finding_text
 from iblrender.tables.table import value_text
-from iblrender.text import printable
 
 _PICTURE_BYTES = 7 * 10**6
 _LARGEST_SIDE = 256

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from iblrender.files import write_text
+from iblrender.base.files import write_text
+from iblrender.base.text import printable
 from iblrender.report.cases import shown_cases
 from iblrender.runs.run import Row, Run
 from iblrender.tables import overview
 from iblrender.tables.table import Best, titled
-from iblrender.text import printable
 
 REPORT_NAME = "report.html"
 # With the pictures' budget, these keep a report under 15 MB however large the run.

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from iblrender.base.errors import InputError
+from iblrender.base.files import replacing
+from iblrender.base.progress import counting, track
 from iblrender.engines import ScenePlan, library_versions, plan_scenes, warm_scenes
-from iblrender.errors import InputError
-from iblrender.files import replacing
 from iblrender.metrics import metrics_for, quantities_for
-from iblrender.progress import counting, track
 from iblrender.runs.distributions import compare_distributions
 from iblrender.runs.jobs import Job, Outcome, grid_rank, run_job
 from iblrender.runs.kept_renders import drop_other_renders, has_renders, save_renders

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.blas import one_blas_thread
-from iblrender.catalogue import find_scene
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.blas import one_blas_thread
+from iblrender.base.errors import InputError
+from iblrender.lighting.light import in_range
 from iblrender.runs.recipe import Recipe
 from iblrender.runs.sources import Source
+from iblrender.scene import find_scene
 from iblrender.scoring import Lit, characterise, diagnose, facts_of, light, score
 from iblrender.settings import DEFAULT_RESOLUTION
 from iblrender.sky import Sky
@@ -18,7 +19,6 @@ from iblrender.sky.degrade import expose
 from iblrender.sky.display import display_gain, thumbnail
 from iblrender.sky.exposure import median_luminance
 from iblrender.sky.inspection import signs_of_trouble
-from iblrender.sky.light import in_range
 from iblrender.sky.resample import on_common_grid, resample
 
 Pictures = dict[str, FloatArray]

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.runs.pairing import plain_name
 from iblrender.runs.sources import REFERENCE, Pair, Pairing
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.images import READABLE_SUFFIXES
 from iblrender.runs.sources import REFERENCE, Pair, Pairing, Unmatched
 from iblrender.runs.store import STORE_NAME

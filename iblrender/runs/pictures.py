@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from iblrender.catalogue import find_scenes
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.runs.jobs import Job, Pictures, run_job
 from iblrender.runs.recipe import Recipe
 from iblrender.runs.run import Row, Run, case_path
 from iblrender.runs.sources import REFERENCE, Reading, Source
 from iblrender.runs.store import has_changed
+from iblrender.scene import find_scenes
 from iblrender.settings import DEFAULT_SPP, Settings
 
 

@@ -4,12 +4,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from iblrender import __version__
-from iblrender.catalogue import SceneFile
+from iblrender.base.errors import InputError
 from iblrender.engines import ScenePlan, library_versions, plan_scenes
-from iblrender.errors import InputError
 from iblrender.metrics import PROTOCOL_VERSION
 from iblrender.metrics.networks import backbones
 from iblrender.runs.sources import Reading
+from iblrender.scene import SceneFile
 from iblrender.settings import Settings
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.runs.sources import REFERENCE
 from iblrender.runs.store import Store, open_store
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from iblrender.lighting.light import in_range
 from iblrender.sky import Sky
 from iblrender.sky.degrade import expose
-from iblrender.sky.light import in_range
 from iblrender.sky.reading import read_one_of_many
 
 REFERENCE = "reference"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
 
 _RESAMPLES = 2000  # leaves each end of an interval within 3% of its width
 _RESAMPLES_AT_ONCE = 100

@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from iblrender.errors import InputError
-from iblrender.progress import track
+from iblrender.base.errors import InputError
+from iblrender.base.progress import track
 
 STORE_NAME = "run.sqlite"
 FORMAT_VERSION = 1

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import InputError
 from iblrender.metrics import Metric
 from iblrender.runs.run import Row, common_rows
 from iblrender.runs.statistics import mean_intervals, ratio_intervals

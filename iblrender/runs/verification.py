@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from iblrender.color import luminance
+from iblrender.base.color import luminance
 from iblrender.rendered import image_error
 from iblrender.runs.recipe import Recipe
 from iblrender.runs.sources import Source

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
-from iblrender.errors import IblrenderError, InputError
+from iblrender.base.errors import IblrenderError, InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

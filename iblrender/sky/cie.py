@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
 
 _GRADATIONS = {
     1: (4, -0.7),

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from iblrender.arrays import BoolArray, FloatArray
-from iblrender.color import luminance
-from iblrender.errors import InputError
+from iblrender.base.arrays import BoolArray, FloatArray
+from iblrender.base.color import luminance
+from iblrender.base.errors import InputError
 from iblrender.sky.grid import Grid
 
 # Lossy codecs and unconstrained networks undershoot by far less; log-encoded skies by far more.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.color import luminance
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import luminance
+from iblrender.base.errors import InputError
 from iblrender.sky.directions import around
 from iblrender.sky.model import Sky
 from iblrender.sky.resample import mirrored, resample, turn

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 
 
 def direction_at(elevation_deg: float, azimuth_deg: float) -> FloatArray:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.color import luminance
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import luminance
 from iblrender.sky.grid import grid_of
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import dome_directions

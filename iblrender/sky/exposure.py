@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.sky.model import Sky
 
 _BANDS = 128  # of equal solid angle; every texel of a row in each

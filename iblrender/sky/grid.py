@@ -6,8 +6,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from iblrender.arrays import BoolArray, FloatArray, IntArray
-from iblrender.errors import InputError
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
+from iblrender.base.errors import InputError
 from iblrender.images.decoded import MAX_PIXELS
 from iblrender.sky.projections import Projection, projection_named
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.color import luminance
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import luminance
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import PROJECTIONS
 from iblrender.sky.sun import SUN_SHARE, brightest_cap

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.color import luminance
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import luminance
+from iblrender.base.errors import InputError
 from iblrender.images.decoded import as_rgb
 from iblrender.sky.cleaning import clean
 from iblrender.sky.grid import Grid, grid_of

@@ -11,8 +11,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from iblrender.arrays import BoolArray, FloatArray, IntArray
-from iblrender.errors import InputError
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
+from iblrender.base.errors import InputError
 from iblrender.sky.mappings import cube, cylinder, disc
 
 

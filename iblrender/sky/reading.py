@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from xml.etree import ElementTree
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.images import HDR_SUFFIXES, decode_image, write_image
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import PROJECTIONS, projection_named, projections_shaped

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import InputError
 from iblrender.sky.grid import grid_of
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import projection_named

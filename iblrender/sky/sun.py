@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from iblrender.arrays import BoolArray, FloatArray, IntArray
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.sky.bands import overlaps, row_edges
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import PROJECTIONS, dome_directions, dome_solid_angles

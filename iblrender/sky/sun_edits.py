@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.sky.directions import angle_between_deg, frame_about, spiral_in_cap
 from iblrender.sky.grid import Grid
 from iblrender.sky.model import Sky

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.sky.bands import resample_bands
 from iblrender.sky.grid import Grid, grid_of
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from iblrender.files import write_text
+from iblrender.base.files import write_text
 from iblrender.runs.run import Run
 from iblrender.tables.markup import csv_text, latex, markdown, markdown_text
 from iblrender.tables.overview import all_tables

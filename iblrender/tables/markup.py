@@ -6,8 +6,8 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+from iblrender.base.text import printable
 from iblrender.tables.table import Best, Table
-from iblrender.text import printable
 
 # An underscore inside a word starts nothing, and metric names read better with it bare.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")

@@ -3,11 +3,11 @@
 import shlex
 from typing import Any
 
+from iblrender.base.text import counted
 from iblrender.metrics import Declaration
 from iblrender.tables import scores
 from iblrender.tables.populations import population_tables
 from iblrender.tables.table import Table, number_text
-from iblrender.text import counted
 
 
 def all_tables(summary: dict[str, Any]) -> list[Table]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+from iblrender.base.text import counted
 from iblrender.metrics import Declaration
 from iblrender.metrics.metric import group_of
 from iblrender.tables.table import (
@@ -15,7 +16,6 @@ from iblrender.tables.table import (
     titled,
     value_text,
 )
-from iblrender.text import counted
 
 Summary = dict[str, Any]
 

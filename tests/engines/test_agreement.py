@@ -5,14 +5,14 @@ import pytest
 from support import ball, cloudy, diffuse, ground, scene_xml, sun, sunny
 
 from iblrender import InputError, Sky, compare, render
-from iblrender.catalogue import SCORED_SCENES, find_scenes
-from iblrender.engines.probes.lighting import probe_lighting
-from iblrender.engines.probes.shadow import matte_at
+from iblrender.lighting.light import light_of
+from iblrender.lighting.probes.lighting import probe_lighting
+from iblrender.lighting.probes.shadow import matte_at
 from iblrender.metrics import metrics_for
 from iblrender.metrics.metric import engine_bound
 from iblrender.rendered import image_error
+from iblrender.scene import SCORED_SCENES, find_scenes
 from iblrender.sky.degrade import change_sun, clip, colour_cast
-from iblrender.sky.light import light_of
 
 pytestmark = pytest.mark.usefixtures("jit")
 METRICS = {metric.name: metric.declaration() for metric in metrics_for(find_scenes(SCORED_SCENES))}

@@ -10,7 +10,7 @@ from support import COMMAND, ball, cloudy, diffuse, ground, save, scene_xml
 from iblrender import render
 from iblrender.engines import rendering, set_thread_count
 from iblrender.engines.native import dr
-from iblrender.engines.relight import tracing as relight
+from iblrender.engines.relight.tracing import traced as relight
 from iblrender.images import read_image
 
 pytestmark = pytest.mark.usefixtures("jit")

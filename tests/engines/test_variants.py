@@ -8,10 +8,10 @@ import pytest
 from support import ROOT, cli, process, save, sunny
 
 from iblrender import render
-from iblrender.catalogue import BUILT_IN_SCENES
 from iblrender.engines.envmap import emitter, set_sky
 from iblrender.engines.native import mi
 from iblrender.engines.variants import choose_variant, find_problem, llvm_problem, using
+from iblrender.scene import BUILT_IN_SCENES
 
 
 def without_llvm():

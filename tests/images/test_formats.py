@@ -9,8 +9,8 @@ import pytest
 import tifffile
 from PIL import Image
 
-from iblrender.color import XYZ_FROM_RGB, srgb_encode
-from iblrender.errors import InputError
+from iblrender.base.color import XYZ_FROM_RGB, srgb_encode
+from iblrender.base.errors import InputError
 from iblrender.images import HDR_SUFFIXES, decode_image, read_image, write_image
 
 # Exact in half floats.

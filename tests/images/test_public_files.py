@@ -6,7 +6,7 @@ import OpenImageIO
 import pytest
 import tifffile
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.images import read_image
 
 REFUSED = {

@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 
-from iblrender.color import luminance
+from iblrender.base.color import luminance
 from iblrender.images import HDR_SUFFIXES
 from iblrender.sky import Sky, read_sky
 from iblrender.sky.inspection import signs_of_trouble

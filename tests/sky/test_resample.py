@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.sky import Sky
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import PROJECTIONS

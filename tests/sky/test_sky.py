@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from envmap import EnvironmentMap
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 from iblrender.sky import BlackSkyError, Sky
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import PROJECTIONS, dome_solid_angles

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from iblrender.base.errors import InputError
 from iblrender.cli import main
-from iblrender.errors import InputError
 from iblrender.images import read_image, write_image
 from iblrender.sky import Sky, read_sky
 from iblrender.sky.inspection import signs_of_trouble

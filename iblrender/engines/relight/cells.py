@@ -4,12 +4,12 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
+from iblrender.base.arrays import FloatArray
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.sky_lookup import dome_direction, dome_place
-from iblrender.sky.light import CELL_COLUMNS, CELL_ROWS, CELLS, Beams, Light
+from iblrender.lighting.light import CELL_COLUMNS, CELL_ROWS, CELLS, Beams, Light
+from iblrender.lighting.sampling import spread_across, spread_down
 from iblrender.sky.projections import dome_directions, dome_solid_angles
-from iblrender.sky.sampling import spread_across, spread_down
 
 CELL_SOLID_ANGLES = np.repeat(dome_solid_angles(CELL_ROWS, CELL_COLUMNS), CELL_COLUMNS)
 _QUANTILES = (np.arange(32) + 0.5) / 32  # of a texel's filter, or of a cell

@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.caustics import DeviceBeams
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import lattice, opaque_uint, scramble, to_uints
 from iblrender.engines.relight.receivers import DeviceReceivers
-from iblrender.engines.relight.visibility import LIT, PARTIAL
-from iblrender.sky.light import Beams
+from iblrender.engines.relight.tracing.visibility import LIT, PARTIAL
+from iblrender.lighting.light import Beams
 
 BUNDLE = 4  # rays to one receiver from one light that travel together
 _SUMS = 8  # lit RGB, unshadowed RGB, and the sizes of the two

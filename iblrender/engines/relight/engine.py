@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
-from iblrender.color import luminance
+from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.color import luminance
 from iblrender.engines.bins import BinSizes
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import Jit, dr, mi
@@ -12,9 +12,9 @@ from iblrender.engines.relight.direct import BUNDLE, DirectLight, Lights
 from iblrender.engines.relight.gathering import Caustics
 from iblrender.engines.relight.links import DeviceLinks
 from iblrender.engines.relight.receivers import DeviceReceivers
-from iblrender.engines.relight.tracing import traced_scene
+from iblrender.engines.relight.tracing.traced import traced_scene
 from iblrender.engines.sky_lookup import DeviceDome
-from iblrender.sky.light import Light
+from iblrender.lighting.light import Light
 
 # Shadow rays for a pixel on an edge, if one light gave everything. More would cost more time than
 # the error that they remove is worth.

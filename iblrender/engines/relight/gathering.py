@@ -6,7 +6,7 @@ Each is counted once, so no light is lost.
 
 import math
 
-from iblrender.arrays import IntArray
+from iblrender.base.arrays import IntArray
 from iblrender.engines.bins import WIDENING, BinSizes, KeyTable
 from iblrender.engines.caustics import LightTracer
 from iblrender.engines.native import Jit, dr, mi

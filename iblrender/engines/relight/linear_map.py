@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from iblrender.arrays import FloatArray
-from iblrender.catalogue import find_scene
+from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import RendererError
 from iblrender.engines.layout import find_layout
 from iblrender.engines.loading import describe
 from iblrender.engines.relight.cells import cell_beams
-from iblrender.engines.relight.tracing import traced_scene
+from iblrender.engines.relight.tracing.traced import traced_scene
 from iblrender.engines.variants import choose_variant, find_problem, using
-from iblrender.errors import RendererError
+from iblrender.lighting.light import CELLS
 from iblrender.rendered import Layout
-from iblrender.sky.light import CELLS
+from iblrender.scene import find_scene
 
 
 @dataclass(frozen=True, eq=False)

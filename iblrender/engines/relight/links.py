@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import to_uints
 

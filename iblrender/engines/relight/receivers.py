@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from iblrender.arrays import BoolArray, FloatArray, IntArray
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (
     Landing,

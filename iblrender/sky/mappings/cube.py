@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from iblrender.arrays import BoolArray, FloatArray
+from iblrender.base.arrays import BoolArray, FloatArray
 from iblrender.sky.mappings import cylinder
 
 # For +X, −X, +Y, −Y, +Z and −Z: the face's row and column in the cross, then the directions of

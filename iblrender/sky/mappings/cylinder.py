@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from iblrender.arrays import BoolArray, FloatArray, IntArray
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 
 
 def directions(span: float, u: FloatArray, v: FloatArray) -> FloatArray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import BoolArray, FloatArray, IntArray
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.sky.mappings import cylinder
 
 # The integrand along a texel's edge is smooth, so this many nodes reach rounding error.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from iblrender.arrays import BoolArray, IntArray
+from iblrender.base.arrays import BoolArray, IntArray
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import lattice, opaque_uint
 from iblrender.engines.relight.cells import direction_in_cell

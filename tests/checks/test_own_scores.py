@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from iblrender import compare, render
-from iblrender.catalogue import SCORED_SCENES, find_scenes
 from iblrender.metrics import PROTOCOL_VERSION, metrics_for, pixels
 from iblrender.metrics.metric import engine_bound
 from iblrender.parametric import cie_sky, hosek_sky
+from iblrender.scene import SCORED_SCENES, find_scenes
 from iblrender.sky.degrade import change_sun, clip
 
 STORED = Path(__file__).with_name(f"scores-protocol-{PROTOCOL_VERSION}.json")

@@ -7,13 +7,13 @@ A score is always read from draw 0, so no seed can tip a faint shadow in or out 
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
-from iblrender.blas import one_blas_thread
-from iblrender.engines.probes.glass import read_glass
-from iblrender.engines.probes.lighting import probe_lighting
-from iblrender.engines.probes.shadow import read_shadow
+from iblrender.base.blas import one_blas_thread
+from iblrender.lighting.light import light_of
+from iblrender.lighting.probes.glass import read_glass
+from iblrender.lighting.probes.lighting import probe_lighting
+from iblrender.lighting.probes.shadow import read_shadow
 from iblrender.rendered import GlassReading, ShadowReading
 from iblrender.sky import Sky
-from iblrender.sky.light import light_of
 
 # The glass probes and the diagnosis ask for a sky's shadow again.
 _shadows: WeakKeyDictionary[Sky, dict[int, ShadowReading]] = WeakKeyDictionary()

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.engines.probes.lighting import ProbeLighting
+from iblrender.base.arrays import FloatArray
+from iblrender.lighting.probes.lighting import ProbeLighting
 from iblrender.rendered import GlassReading
 from iblrender.sky.directions import around, dome_texel
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from iblrender.errors import InputError
-from iblrender.gate.baseline import check_baseline
-from iblrender.gate.config import Config
-from iblrender.gate.limits import check_limit, default_limits, require_metric
-from iblrender.gate.outcome import Check, require_evidence, suggestion
+from iblrender.base.errors import InputError
+from iblrender.checks.baseline import check_baseline
+from iblrender.checks.config import Config
+from iblrender.checks.limits import check_limit, default_limits, require_metric
+from iblrender.checks.outcome import Check, require_evidence, suggestion
 from iblrender.runs.run import Row, Run
 from iblrender.runs.sources import REFERENCE
 from iblrender.runs.store import has_changed

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from iblrender.files import write_text
-from iblrender.gate.outcome import Check
-from iblrender.text import printable
+from iblrender.base.files import write_text
+from iblrender.base.text import printable
+from iblrender.checks.outcome import Check
 
 
 def write_junit(path: Path, checks: Sequence[Check], footer: str = "") -> None:

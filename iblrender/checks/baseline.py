@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from iblrender.errors import InputError
-from iblrender.files import write_text
-from iblrender.gate.outcome import Check
+from iblrender.base.errors import InputError
+from iblrender.base.files import write_text
+from iblrender.checks.outcome import Check
 from iblrender.metrics import Declaration
 from iblrender.metrics.metric import engine_bound, is_left_by_reference
 from iblrender.runs.run import Row, Run

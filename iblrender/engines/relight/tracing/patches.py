@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import to_floats, to_uints
 from iblrender.engines.relight.receivers import Points, Receivers

@@ -6,12 +6,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
-from iblrender.color import luminance
-from iblrender.errors import InputError
+from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.color import luminance
+from iblrender.base.errors import InputError
+from iblrender.lighting.sampling import draw
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import dome_solid_angles
-from iblrender.sky.sampling import draw
 
 CELL_ROWS, CELL_COLUMNS = 12, 48  # 7.5 degree cells: enough for the shadows of a smooth dome
 CELLS = CELL_ROWS * CELL_COLUMNS

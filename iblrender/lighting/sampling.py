@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.sky.projections import dome_directions
 
 TOP_ROW_SCALE = 12 / 13

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.bins import BinSizes, camera_key, sky_key, wide_camera_key
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 
 SCORED_SCENES = ("sphere", "panels", "shadow", "glass")
 BUILT_IN_SCENES = (*SCORED_SCENES, "stage")

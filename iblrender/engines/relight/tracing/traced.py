@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from iblrender.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.bins import choose_bin_sizes
 from iblrender.engines.cache import Arrays, load_or_trace
 from iblrender.engines.loading import Description, load
 from iblrender.engines.relight.links import Links
 from iblrender.engines.relight.receivers import DeviceReceivers, Receivers, trace_pixels
-from iblrender.engines.relight.response import Response, trace_response
-from iblrender.engines.relight.views import trace_views
+from iblrender.engines.relight.tracing.response import Response, trace_response
+from iblrender.engines.relight.tracing.views import trace_views
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from iblrender.errors import InputError
+from iblrender.base.errors import InputError
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from iblrender import InputError
-from iblrender.gate.config import read_config
-from iblrender.gate.limits import Limit
+from iblrender.checks.config import read_config
+from iblrender.checks.limits import Limit
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,19 @@
-"""The `path` engine: the sky as an `envmap` emitter, path-traced. It takes any scene."""
+"""Path-trace a scene under one sky, in two independent halves."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.color import luminance
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import luminance
+from iblrender.base.progress import track
 from iblrender.engines.bins import KeyTable, camera_key, choose_bin_sizes
 from iblrender.engines.caustics import Deposit, DeviceBeams, LightTracer
 from iblrender.engines.envmap import emitter, set_sky
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.path_integrator import caustic_free_integrator
+from iblrender.engines.path.integrator import caustic_free_integrator
 from iblrender.engines.rays import (
     BRANCHES,
     camera_ray,
@@ -26,8 +27,7 @@ from iblrender.engines.rays import (
 )
 from iblrender.engines.sky_lookup import DeviceDome
 from iblrender.engines.variants import llvm_remedy
-from iblrender.progress import track
-from iblrender.sky.light import Light
+from iblrender.lighting.light import Light
 
 _SAMPLES_PER_PASS = 2**24  # a few seconds on a CPU: Ctrl-C waits for the pass to end
 _SCALAR_BLOCK_SIZE = 32  # fixed, or the noise would change with the number of threads

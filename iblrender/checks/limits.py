@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from iblrender.errors import InputError
-from iblrender.gate.outcome import Check, suggestion
+from iblrender.base.errors import InputError
+from iblrender.checks.outcome import Check, suggestion
 from iblrender.metrics import Declaration
 from iblrender.metrics.metric import is_left_by_reference
 from iblrender.runs.run import Row

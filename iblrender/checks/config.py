@@ -7,10 +7,10 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from iblrender.catalogue import SCORED_SCENES
-from iblrender.errors import InputError
-from iblrender.gate.limits import Limit, as_distance, as_statistic
-from iblrender.gate.outcome import suggestion
+from iblrender.base.errors import InputError
+from iblrender.checks.limits import Limit, as_distance, as_statistic
+from iblrender.checks.outcome import suggestion
+from iblrender.scene import SCORED_SCENES
 
 PYPROJECT = Path("pyproject.toml")
 _KEYS = ("on", "baseline", "limits", "tolerances", "methods")

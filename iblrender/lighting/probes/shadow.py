@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.engines.probes.lighting import ProbeLighting
+from iblrender.base.arrays import FloatArray
+from iblrender.lighting.probes.lighting import ProbeLighting
 from iblrender.rendered import ShadowReading
 from iblrender.sky.directions import around, frame_about, spiral_in_cap
 

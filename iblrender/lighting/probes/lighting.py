@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.arrays import FloatArray
-from iblrender.color import luminance
-from iblrender.sky.light import Light
-from iblrender.sky.sampling import draw
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import luminance
+from iblrender.lighting.light import Light
+from iblrender.lighting.sampling import draw
 
 _SMOOTH_COUNT = 4096  # puts 140 directions behind the ball under a uniform sky
 

@@ -1,0 +1,1 @@
+"""The `path` engine: the sky as an `envmap` emitter, path-traced. It takes any scene."""

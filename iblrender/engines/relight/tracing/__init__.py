@@ -1,0 +1,1 @@
+"""What `relight` works out once for a scene, whatever the sky."""
