@@ -4,8 +4,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-from bench_peer import print_table
-from bench_skies import real_cases
+from benchmarks.peer import print_table
+from benchmarks.skies import real_cases
 
 from iblrender import evaluate
 from iblrender.checks.baseline import write_baseline

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import click
 import numpy as np
-from bench_peer import machine, print_table
-from bench_skies import real_cases
-from benchmark import geometric_mean, ours
+from benchmarks.peer import geometric_mean, machine, ours, print_table
+from benchmarks.skies import real_cases
 
 from iblrender.base.color import luminance
 from iblrender.images import read_image, write_image

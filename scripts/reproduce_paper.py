@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import click
-from bench_peer import print_table
-from bench_skies import sky_files
+from benchmarks.peer import print_table
+from benchmarks.skies import sky_files
 
 from iblrender import evaluate, figures, read_sky
 from iblrender.parametric import fit_sky

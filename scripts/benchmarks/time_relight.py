@@ -11,32 +11,19 @@ from tempfile import TemporaryDirectory
 import click
 import numpy as np
 import pandas as pd
-from bench_peer import DIFFUSE_SCENES, machine, print_table, reference, stock
-from bench_skies import all_cases, glass_cases
+from peer import DIFFUSE_SCENES, geometric_mean, machine, ours, print_table, reference, stock
+from skies import all_cases, glass_cases
 
-from iblrender import Sky, render
 from iblrender.rendered import image_error
 from iblrender.scene import BUILT_IN_SCENES
 
 # ldsampler is the less noisy, until its bias shows.
 PEER_STEPS = [(64, "ldsampler"), (256, "ldsampler"), (1024, "ldsampler"), (4096, "multijitter")]
-REPEATS = 11
 TRACE = """
 import numpy, iblrender, sys
 for scene in sys.argv[1:]:
     iblrender.render(iblrender.Sky(numpy.ones((4, 8))), scene)
 """
-
-
-def ours(sky, scene):
-    """The image, and the median seconds from a new Sky to it."""
-    times = []
-    for _ in range(REPEATS):
-        fresh = Sky(sky.radiance, sky.projection)
-        start = time.perf_counter()
-        image = render(fresh, scene).image
-        times.append(time.perf_counter() - start)
-    return image, float(np.median(times))
 
 
 def peer_seconds(sky, scene, converged, error):
@@ -63,10 +50,6 @@ def diffuse_rows(cases):
             row |= {"ms": 1e3 * seconds, "peer_s": peer, "speed_up": peer / seconds, "bound": bound}
             print(row, file=sys.stderr)
             yield row
-
-
-def geometric_mean(values):
-    return float(np.exp(np.mean(np.log(values))))
 
 
 def summary_row(label, part):

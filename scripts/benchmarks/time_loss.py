@@ -5,8 +5,8 @@ import time
 import click
 import numpy as np
 import torch
-from bench_peer import loaded, machine, print_table
-from bench_skies import sky_files
+from peer import loaded, machine, print_table
+from skies import sky_files
 
 from iblrender import read_sky, render
 from iblrender.engines.envmap import set_sky

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from bench_skies import sky_files
+from skies import sky_files
 
 from iblrender import read_sky
 from iblrender.images import write_image

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 import numpy as np
-from bench_peer import machine, print_table, stock
-from bench_sets import timed, write_pairs
-from bench_skies import sky_files
+from peer import machine, print_table, stock
+from shell import timed, write_pairs
+from skies import sky_files
 
 from iblrender import read_sky
 from iblrender.images import read_image

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 import click
-from bench_peer import machine, print_table, stock
-from bench_sets import timed
+from peer import machine, print_table, stock
+from shell import timed
 
 import iblrender
 from iblrender import Sky, figures, parametric, read_sky

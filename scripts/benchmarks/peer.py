@@ -20,10 +20,11 @@ from iblrender.settings import DEFAULT_SPP
 from iblrender.tables.markup import markdown
 from iblrender.tables.table import Table
 
-REFERENCES = Path(__file__).parent.parent / "outputs" / "references"
+REFERENCES = Path(__file__).parents[2] / "outputs" / "references"
 DIFFUSE_SCENES = ("sphere", "panels", "shadow")
 REFERENCE_SPP = 4096
 _SPP_PER_PASS = 1024
+REPEATS = 11
 
 
 @cache
@@ -67,6 +68,21 @@ def reference(sky, scene):
         REFERENCES.mkdir(parents=True, exist_ok=True)
         np.save(path, image)
     return np.load(path)
+
+
+def ours(sky, scene):
+    """The image, and the median seconds from a new Sky to it."""
+    times = []
+    for _ in range(REPEATS):
+        fresh = iblrender.Sky(sky.radiance, sky.projection)
+        start = time.perf_counter()
+        image = iblrender.render(fresh, scene).image
+        times.append(time.perf_counter() - start)
+    return image, float(np.median(times))
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(values))))
 
 
 def machine():
