@@ -10,11 +10,14 @@ from iblrender.base.color import luminance
 from iblrender.base.errors import InputError
 from iblrender.sky.directions import around
 from iblrender.sky.model import Sky
-from iblrender.sky.resample import mirrored, resample, turn
+from iblrender.sky.resample import resample
 from iblrender.sky.sun import SUN_SHARE, brightest_cap
 from iblrender.sky.sun_edits import carried, disc, sun_of
+from iblrender.sky.transport import transport
 
 _WIDEST_SUN_DEG = 180
+# A turn this close to whole columns is one, but for the rounding of its degrees.
+_COLUMN_DECIMALS = 6
 
 
 def expose(sky: Sky, ev: float) -> Sky:
@@ -48,12 +51,20 @@ def swap_red_and_blue(sky: Sky) -> Sky:
 
 
 def rotate(sky: Sky, degrees: float) -> Sky:
-    """Turn clockwise, seen from above."""
-    return turn(sky, degrees)
+    """Turn clockwise, seen from above: 90° takes a sun from −Z to +X."""
+    if not math.isfinite(degrees):
+        raise InputError(f"{sky.name}: cannot turn by {degrees} degrees.")
+    degrees %= 360
+    if degrees == 0:
+        return sky
+    if sky.grid.projection.cylindrical:
+        return _like(sky, _shifted(sky.radiance, degrees / 360 * sky.grid.width))
+    return _like(sky, transport(sky.radiance, sky.grid, sky.grid, degrees))
 
 
 def mirror(sky: Sky) -> Sky:
-    return mirrored(sky)
+    """Swap +X and −X, which in every projection is left and right."""
+    return _like(sky, sky.radiance[:, ::-1].copy())
 
 
 def coarsen(sky: Sky, height: int) -> Sky:
@@ -94,6 +105,15 @@ def change_sun(
     old.add_to(radiance, -1)
     sun.add_to(radiance, gain)
     return _like(sky, radiance)
+
+
+def _shifted(radiance: FloatArray, columns: float) -> FloatArray:
+    whole, fraction = divmod(round(columns, _COLUMN_DECIMALS), 1)
+    shifted = np.roll(radiance, int(whole), axis=1)
+    if fraction:
+        for row in shifted:  # In place, so that a large panorama needs no further copy.
+            row[:] = (1 - fraction) * row + fraction * np.roll(row, 1, axis=0)
+    return shifted
 
 
 def _moved(direction: FloatArray, arc_deg: float, sky: Sky) -> FloatArray:

@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 from iblrender.base.errors import InputError
 from iblrender.images import HDR_SUFFIXES, decode_image, write_image
+from iblrender.sky import degrade
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import PROJECTIONS, projection_named, projections_shaped
-from iblrender.sky.resample import mirrored, turn
 
 PROJECTION_ATTRIBUTE = "iblrender:projection"
 
@@ -34,8 +34,8 @@ def read_one_of_many(
     """As `read_sky`, with a `default` projection for the files that do not tell their own."""
     sky = _as_stored(path, projection, default)
     if mirror:
-        sky = mirrored(sky)
-    return turn(sky, rotate_deg)
+        sky = degrade.mirror(sky)
+    return degrade.rotate(sky, rotate_deg)
 
 
 def write_sky(path: str | os.PathLike[str], sky: Sky) -> tuple[str, ...]:

@@ -1,18 +1,11 @@
-"""Change a sky's grid or orientation, keeping its flux."""
+"""Change a sky's grid, keeping its flux."""
 
 import math
 
-import numpy as np
-
-from iblrender.base.arrays import FloatArray
-from iblrender.base.errors import InputError
 from iblrender.sky.grid import grid_of
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import projection_named
 from iblrender.sky.transport import transport
-
-# A turn this close to whole columns is one, but for the rounding of its degrees.
-_COLUMN_DECIMALS = 6
 
 
 def resample(sky: Sky, projection: str, height: int, width: int | None = None) -> Sky:
@@ -52,31 +45,3 @@ def on_common_grid(reference: Sky, candidate: Sky) -> tuple[Sky, Sky]:
         resample(reference, coarser.projection.name, *coarser.shape),
         resample(candidate, coarser.projection.name, *coarser.shape),
     )
-
-
-def turn(sky: Sky, degrees: float) -> Sky:
-    """The sky turned clockwise, seen from above: 90° takes a sun from −Z to +X."""
-    if not math.isfinite(degrees):
-        raise InputError(f"{sky.name}: cannot turn by {degrees} degrees.")
-    degrees %= 360
-    if degrees == 0:
-        return sky
-    if sky.grid.projection.cylindrical:
-        radiance = _shifted(sky.radiance, degrees / 360 * sky.grid.width)
-    else:
-        radiance = transport(sky.radiance, sky.grid, sky.grid, degrees)
-    return Sky(radiance, sky.projection, sky.name, sky.notes, copy=False)
-
-
-def mirrored(sky: Sky) -> Sky:
-    """The sky with +X and −X swapped, which in every projection is left and right."""
-    return Sky(sky.radiance[:, ::-1], sky.projection, sky.name, sky.notes)
-
-
-def _shifted(radiance: FloatArray, columns: float) -> FloatArray:
-    whole, fraction = divmod(round(columns, _COLUMN_DECIMALS), 1)
-    shifted = np.roll(radiance, int(whole), axis=1)
-    if fraction:
-        for row in shifted:  # In place, so that a large panorama needs no further copy.
-            row[:] = (1 - fraction) * row + fraction * np.roll(row, 1, axis=0)
-    return shifted

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from iblrender import Sky, read_sky
-from iblrender.sky.degrade import change_sun, clip
-from iblrender.sky.resample import resample, turn
+from iblrender.sky.degrade import change_sun, clip, rotate
+from iblrender.sky.resample import resample
 from iblrender.sky.sun import brightest_cap
 
 LOW_SUN_DEG = 12
@@ -37,7 +37,7 @@ def turned(sky, name, seed):
     """To an azimuth that depends on the name and the seed alone, by whole columns."""
     columns = sky.radiance.shape[1]
     shift = np.random.default_rng([seed, zlib.crc32(name.encode())]).integers(columns)
-    return turn(sky, 360 * shift / columns)
+    return rotate(sky, 360 * shift / columns)
 
 
 def real_cases(folder, seed):

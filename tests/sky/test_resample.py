@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from iblrender.base.errors import InputError
 from iblrender.sky import Sky
+from iblrender.sky.degrade import mirror, rotate
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import PROJECTIONS
-from iblrender.sky.resample import mirrored, on_common_grid, resample, turn
+from iblrender.sky.resample import on_common_grid, resample
 from iblrender.sky.transport import transport
 
 # Seam, pole, horizon and rim, cube edges and a cube corner.
@@ -112,7 +113,7 @@ def test_a_row_on_the_horizon_loses_no_illumination(name, height):
 def test_turning_is_clockwise_from_above_and_keeps_flux(name, degrees):
     sky = one_texel_sun(grid_of(name, 48), (0.1, 1, -1))
     (x, y, z), (sin, cos) = centroid(sky), np.sin(np.radians([degrees, degrees + 90]))
-    turned = turn(sky, degrees)
+    turned = rotate(sky, degrees)
     assert turned.illumination == pytest.approx(sky.illumination, rel=1e-5)
     expected = np.array([x * cos - z * sin, y, z * cos + x * sin])
     assert angle(centroid(turned), expected) < texel_side(turned) / 2
@@ -120,16 +121,18 @@ def test_turning_is_clockwise_from_above_and_keeps_flux(name, degrees):
 
 def test_turning_by_whole_columns_is_exact():
     radiance = np.random.default_rng(0).random((7, 14, 3), np.float32)
-    assert np.array_equal(turn(Sky(radiance), 360 * 3 / 14).radiance, np.roll(radiance, 3, axis=1))
+    assert np.array_equal(
+        rotate(Sky(radiance), 360 * 3 / 14).radiance, np.roll(radiance, 3, axis=1)
+    )
     with pytest.raises(InputError, match="cannot turn"):
-        turn(Sky(radiance), float("nan"))
+        rotate(Sky(radiance), float("nan"))
 
 
 @pytest.mark.parametrize("name", PROJECTIONS)
 @pytest.mark.parametrize("direction", [(1, 1, -0.3), (0.3, 0.5, 1), (0.2, 1, 0.4)])
 def test_mirroring_negates_x(name, direction):
     sky = one_texel_sun(grid_of(name, 24), direction)
-    assert centroid(mirrored(sky)) == pytest.approx(centroid(sky) * [-1, 1, 1], abs=1e-6)
+    assert centroid(mirror(sky)) == pytest.approx(centroid(sky) * [-1, 1, 1], abs=1e-6)
 
 
 def test_the_common_grid_is_the_coarser_one():

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from iblrender.sky import Sky
+from iblrender.sky.degrade import rotate
 from iblrender.sky.projections import dome_directions, dome_solid_angles
-from iblrender.sky.resample import turn
 from iblrender.sky.sun import brightest_cap
 
 CAP_SR = 2 * np.pi * (1 - np.cos(np.radians(2.5)))
@@ -71,7 +71,7 @@ def test_a_tiny_sky_still_has_a_cap(shape):
 @pytest.mark.parametrize("columns", [1, 37, 64])
 def test_turning_the_sky_only_turns_the_cap(columns):
     sky = Sky(np.random.default_rng(0).random((32, 128)) ** 8, "skylatlong")
-    before, after = brightest_cap(sky), brightest_cap(turn(sky, 360 * columns / 128))
+    before, after = brightest_cap(sky), brightest_cap(rotate(sky, 360 * columns / 128))
     assert after.flux == pytest.approx(before.flux, rel=1e-5)
     turned = complex(*before.direction[::2]) * np.exp(2j * np.pi * columns / 128)
     assert complex(*after.direction[::2]) == pytest.approx(turned, abs=1e-5)
