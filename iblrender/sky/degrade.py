@@ -23,31 +23,31 @@ _COLUMN_DECIMALS = 6
 def expose(sky: Sky, ev: float) -> Sky:
     """Multiply by 2^ev."""
     _require(abs(ev) <= 100, sky, f"an exposure of {ev} EV", "from -100 to 100")
-    return _like(sky, sky.radiance * np.float32(2.0**ev))
+    return sky.with_radiance(sky.radiance * np.float32(2.0**ev))
 
 
 def clip(sky: Sky, level: float) -> Sky:
     """Cap the luminance of each texel, keeping its colour."""
     _require(0 < level < math.inf, sky, f"a clip at {level}", "above 0")
     scale = level / np.maximum(luminance(sky.radiance), level)
-    return _like(sky, sky.radiance * scale[..., None])
+    return sky.with_radiance(sky.radiance * scale[..., None])
 
 
 def colour_cast(sky: Sky, gains: Sequence[float]) -> Sky:
     """Multiply red, green and blue."""
     valid = len(gains) == 3 and all(0 <= gain < math.inf for gain in gains)
     _require(valid, sky, f"a cast of {tuple(gains)}", "as three gains, none negative")
-    return _like(sky, sky.radiance * np.array(gains, np.float32))
+    return sky.with_radiance(sky.radiance * np.array(gains, np.float32))
 
 
 def gamma_encode(sky: Sky, gamma: float = 2.2) -> Sky:
     """Raise to 1 / gamma, as for a display, with nothing clipped."""
     _require(0 < gamma < math.inf, sky, f"a gamma of {gamma}", "above 0")
-    return _like(sky, sky.radiance ** np.float32(1 / gamma))
+    return sky.with_radiance(sky.radiance ** np.float32(1 / gamma))
 
 
 def swap_red_and_blue(sky: Sky) -> Sky:
-    return _like(sky, sky.radiance[..., ::-1].copy())
+    return sky.with_radiance(sky.radiance[..., ::-1].copy())
 
 
 def rotate(sky: Sky, degrees: float) -> Sky:
@@ -58,13 +58,18 @@ def rotate(sky: Sky, degrees: float) -> Sky:
     if degrees == 0:
         return sky
     if sky.grid.projection.cylindrical:
-        return _like(sky, _shifted(sky.radiance, degrees / 360 * sky.grid.width))
-    return _like(sky, transport(sky.radiance, sky.grid, sky.grid, degrees))
+        return sky.with_radiance(_shifted(sky.radiance, degrees / 360 * sky.grid.width))
+    return sky.with_radiance(transport(sky.radiance, sky.grid, sky.grid, degrees))
 
 
 def mirror(sky: Sky) -> Sky:
     """Swap +X and −X, which in every projection is left and right."""
-    return _like(sky, sky.radiance[:, ::-1].copy())
+    return sky.with_radiance(sky.radiance[:, ::-1].copy())
+
+
+def flip(sky: Sky) -> Sky:
+    """Turn the image upside down, as a writer that takes its rows in the wrong order does."""
+    return sky.with_radiance(sky.grid.projection.upside_down(sky.radiance).copy())
 
 
 def coarsen(sky: Sky, height: int) -> Sky:
@@ -104,7 +109,7 @@ def change_sun(
     radiance = sky.radiance.copy()
     old.add_to(radiance, -1)
     sun.add_to(radiance, gain)
-    return _like(sky, radiance)
+    return sky.with_radiance(radiance)
 
 
 def _shifted(radiance: FloatArray, columns: float) -> FloatArray:
@@ -125,12 +130,6 @@ def _moved(direction: FloatArray, arc_deg: float, sky: Sky) -> FloatArray:
     lower = around(direction, np.radians(np.array(abs(arc_deg))), np.array(-np.pi / 2))
     _require(lower[1] > 0, sky, f"a sun shift of {arc_deg}°", "that keeps it above the horizon")
     return lower
-
-
-def _like(sky: Sky, radiance: FloatArray) -> Sky:
-    return Sky(
-        radiance.astype(np.float32, copy=False), sky.projection, sky.name, sky.notes, copy=False
-    )
 
 
 def _require(valid: bool, sky: Sky, what: str, wanted: str) -> None:

@@ -3,20 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from iblrender.base.arrays import FloatArray
 from iblrender.base.color import luminance
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import PROJECTIONS
 from iblrender.sky.sun import SUN_SHARE, brightest_cap
-
-_HALF_FLOAT_MAX = 65504.0
-# Clipping piles texels up at the peak: more sit there than in the whole band just under it.
-# The band spans a few steps of an 8-bit mantissa, so that rounding alone is no plateau.
-_AT_PEAK, _UNDER_PEAK = 0.999, 0.98
-# A sun that is centred on a corner fills four texels equally.
-_MIN_PLATEAU_TEXELS = 5
 
 
 @dataclass(frozen=True)
@@ -70,24 +60,11 @@ def inspect_sky(sky: Sky) -> Inspection:
 
 def signs_of_trouble(sky: Sky) -> tuple[str, ...]:
     """Hints, in the texels themselves, that the sky has lost its brightest light."""
-    if math.isnan(sky.ev):
-        return ()
-    texels = sky.scored_texels
-    strongest = np.maximum(np.maximum(texels[:, 0], texels[:, 1]), texels[:, 2])
-    peak = float(strongest.max())
     signs = []
-    if peak <= 1:
+    if sky.peak <= 1 and not math.isnan(sky.ev):
         signs.append("LDR range: no value is above 1, as if tone-mapped, clipped or normalised")
-    if peak == _HALF_FLOAT_MAX:
+    if sky.is_clipped_at_half_max:
         signs.append("clipped at 65,504, the largest half float: keep the sky in float32")
-    elif count := _plateau(strongest) or _plateau(luminance(texels)):
-        signs.append(f"plateau: {count:,} texels sit flat at the peak, as if clipped")
+    elif sky.has_plateau:
+        signs.append(f"plateau: {sky.plateau_texels:,} texels sit flat at the peak, as if clipped")
     return tuple(signs)
-
-
-def _plateau(values: FloatArray) -> int:
-    """The number of texels piled up at the peak, or 0."""
-    peak = values.max()
-    at_peak = int(np.count_nonzero(values >= _AT_PEAK * peak))
-    just_under = np.count_nonzero(values >= _UNDER_PEAK * peak) - at_peak
-    return at_peak if at_peak >= _MIN_PLATEAU_TEXELS and at_peak > just_under else 0

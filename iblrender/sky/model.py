@@ -1,7 +1,7 @@
 """The Sky type."""
 
 import math
-from dataclasses import KW_ONLY, InitVar, dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from iblrender.base.arrays import FloatArray
 from iblrender.base.color import luminance
 from iblrender.base.errors import InputError
 from iblrender.images.decoded import as_rgb
-from iblrender.sky.cleaning import clean
+from iblrender.sky.cleaning import BelowHorizon, clean
 from iblrender.sky.grid import Grid, grid_of
 from iblrender.sky.projections import default_projection
 from iblrender.sky.transport import transport
@@ -22,6 +22,12 @@ MAX_DOME_ROWS, MAX_DOME_COLS = 1024, 4096
 _DOME_DETAIL = 2
 # A range of luminance below this share of the maximum is float32's rounding.
 _CONSTANT = 1e-6
+_HALF_FLOAT_MAX = 65504.0
+# Clipping piles texels up at the peak: more sit there than in the whole band just under it.
+# The band spans a few steps of an 8-bit mantissa, so that rounding alone is no plateau.
+_AT_PEAK, _UNDER_PEAK = 0.999, 0.98
+# A sun that is centred on a corner fills four texels equally.
+_MIN_PLATEAU_TEXELS = 5
 
 
 class BlackSkyError(InputError):
@@ -45,19 +51,34 @@ class Sky:
     """By default latlong; but 1:4 is skylatlong, 4:3 is cube, and a square must say."""
     name: str = "sky"
     notes: tuple[str, ...] = ()
+    below_horizon: BelowHorizon = field(default_factory=BelowHorizon)
+    """What its lower half lacks, or lacked in the map that it was made from."""
     _: KW_ONLY
     copy: InitVar[bool] = True
+    peak: float = field(init=False)
+    """The largest value of any channel above the horizon."""
+    _row_peaks: FloatArray = field(init=False)
 
     def __post_init__(self, copy: bool) -> None:
-        radiance = as_rgb(self.radiance, self.name, copy=copy)
-        object.__setattr__(self, "radiance", radiance)
-        if not self.projection:
-            height, width = radiance.shape[:2]
-            object.__setattr__(self, "projection", default_projection(height, width, self.name))
-        notes = clean(radiance, self.grid, self.name)
-        object.__setattr__(self, "notes", tuple(dict.fromkeys((*self.notes, *notes))))
-        _read_only(radiance)
-        if self.scored_texels.max() == 0:
+        def settle(attribute: str, value: object) -> None:
+            object.__setattr__(self, attribute, value)
+
+        settle("radiance", as_rgb(self.radiance, self.name, copy=copy))
+        height, width = self.radiance.shape[:2]
+        settle("projection", self.projection or default_projection(height, width, self.name))
+        grid = self.grid
+        cleaned = clean(self.radiance, grid, self.name)
+        _read_only(self.radiance)
+        settle("notes", tuple(dict.fromkeys((*self.notes, *cleaned.notes))))
+        # A map that was made from another keeps the record of the first.
+        below = self.below_horizon if self.below_horizon.fault() else cleaned.below_horizon
+        settle("below_horizon", replace(below, absent=below.absent or grid.projection.hemisphere))
+        settle("_row_peaks", cleaned.row_peaks)
+        if grid.projection.cylindrical:
+            settle("peak", float(cleaned.row_peaks[: len(self.scored_texels) // width].max()))
+        else:
+            settle("peak", float(self.scored_texels.max()))
+        if self.peak == 0:
             raise BlackSkyError(f"{self.name}: all black above the horizon, so it lights nothing.")
 
     @classmethod
@@ -76,7 +97,46 @@ class Sky:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Leaves the cached arrays behind, and keeps the copy read-only.
-        return Sky, (self.radiance, self.projection, self.name, self.notes)
+        return Sky, (self.radiance, self.projection, self.name, self.notes, self.below_horizon)
+
+    def with_radiance(self, radiance: FloatArray, projection: str = "") -> "Sky":
+        """A sky with this one's name, notes and record, which takes over an array made from it."""
+        projection = projection or self.projection
+        return Sky(radiance, projection, self.name, self.notes, self.below_horizon, copy=False)
+
+    def require_whole_sphere(self) -> None:
+        """Refuse a map whose lower half cannot light a scene."""
+        if fault := self.below_horizon.fault():
+            raise InputError(
+                f"{self.name}: {fault}, so it cannot light a scene from the whole sphere. "
+                "Use a sound, full panorama, or score the sky alone."
+            )
+
+    @property
+    def holds_only_sky(self) -> bool:
+        """Whether it is a hemisphere, or was made from one."""
+        return self.below_horizon.absent
+
+    @property
+    def is_clipped_at_half_max(self) -> bool:
+        """Whether its peak is 65,504, the largest half float."""
+        return self.peak == _HALF_FLOAT_MAX and not math.isnan(self.ev)
+
+    @property
+    def has_plateau(self) -> bool:
+        """Whether texels pile up at its peak, as they do after clipping."""
+        return self.plateau_texels > 0
+
+    @cached_property
+    def plateau_texels(self) -> int:
+        """The number of texels piled up at the peak of a channel or of luminance, or 0."""
+        if math.isnan(self.ev):
+            return 0
+        # No texel's luminance is above its strongest channel, so darker rows hold no plateau.
+        rows = np.flatnonzero(self._row_peaks >= _UNDER_PEAK * self._luminance_range[1] * _AT_PEAK)
+        texels = self.radiance[rows][self.grid.scored[rows]]
+        strongest = np.maximum(np.maximum(texels[:, 0], texels[:, 1]), texels[:, 2])
+        return _piled_at_peak(strongest) or _piled_at_peak(luminance(texels))
 
     @property
     def grid(self) -> Grid:
@@ -117,6 +177,10 @@ class Sky:
         return _read_only(luminance(self.scored_texels))
 
     @cached_property
+    def _luminance_range(self) -> tuple[float, float]:
+        return float(self._scored_luminance.min()), float(self._scored_luminance.max())
+
+    @cached_property
     def illumination(self) -> float:
         """Integrated Illumination: Σ solid angle × Y above the horizon, on the sky's own texels."""
         return self.grid.integrate(self._scored_luminance)
@@ -124,8 +188,7 @@ class Sky:
     @cached_property
     def ev(self) -> float:
         """log2(max Y − min Y) above the horizon. NaN for a constant sky."""
-        values = self._scored_luminance
-        lowest, highest = float(values.min()), float(values.max())
+        lowest, highest = self._luminance_range
         return math.log2(highest - lowest) if highest - lowest > _CONSTANT * highest else math.nan
 
     @cached_property
@@ -136,6 +199,13 @@ class Sky:
         per_row = np.pi * np.diff(np.sin(np.linspace(0.0, np.pi / 2, rows + 1)) ** 2)
         columns = (per_row / cols).astype(np.float32) @ self.dome.reshape(rows, -1)
         return _read_only(columns.reshape(cols, 3).sum(axis=0, dtype=np.float64))
+
+
+def _piled_at_peak(values: FloatArray) -> int:
+    peak = values.max()
+    at_peak = int(np.count_nonzero(values >= _AT_PEAK * peak))
+    just_under = np.count_nonzero(values >= _UNDER_PEAK * peak) - at_peak
+    return at_peak if at_peak >= _MIN_PLATEAU_TEXELS and at_peak > just_under else 0
 
 
 def _read_only(array: FloatArray) -> FloatArray:

@@ -39,6 +39,8 @@ class Projection:
     """From u, v, height and width to the row and column of the inside texel that covers them."""
     cylindrical: bool = False
     """Whether rows are circles of latitude. Such a map may have any aspect."""
+    upside_down: Callable[[FloatArray], FloatArray] = np.flipud
+    """From an image to the same with its top and bottom swapped. It may be a view."""
 
     def width_for(self, height: int) -> int:
         return height * self.aspect[1] // self.aspect[0]
@@ -95,6 +97,7 @@ PROJECTIONS = {
             mask=cube.mask,
             solid_angles=cube.solid_angles,
             texel_at=cylinder.texel_at,
+            upside_down=cube.upside_down,
         ),
         _azimuthal("stereographic", disc.STEREOGRAPHIC),
     )

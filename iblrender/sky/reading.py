@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from iblrender.base.errors import InputError
 from iblrender.images import HDR_SUFFIXES, decode_image, write_image
 from iblrender.sky import degrade
+from iblrender.sky.grid import grid_of
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import PROJECTIONS, projection_named, projections_shaped
 
@@ -19,20 +20,26 @@ def read_sky(
     *,
     rotate_deg: float = 0.0,
     mirror: bool = False,
+    flip: bool = False,
 ) -> Sky:
-    """Read a sky, then mirror it, then turn it clockwise as seen from above.
+    """Read a sky, flip it upside down, mirror it, then turn it clockwise as seen from above.
 
     Its projection is the first of: `projection`, the one that iblrender recorded in an EXR,
     the one in NAME.meta.xml beside it, and the one that its shape implies.
     """
-    return read_one_of_many(Path(path), projection, None, rotate_deg, mirror)
+    return read_one_of_many(Path(path), projection, None, rotate_deg, mirror, flip)
 
 
 def read_one_of_many(
-    path: Path, projection: str | None, default: str | None, rotate_deg: float, mirror: bool
+    path: Path,
+    projection: str | None,
+    default: str | None,
+    rotate_deg: float,
+    mirror: bool,
+    flip: bool = False,
 ) -> Sky:
     """As `read_sky`, with a `default` projection for the files that do not tell their own."""
-    sky = _as_stored(path, projection, default)
+    sky = _as_stored(path, projection, default, flip)
     if mirror:
         sky = degrade.mirror(sky)
     return degrade.rotate(sky, rotate_deg)
@@ -51,7 +58,7 @@ def write_sky(path: str | os.PathLike[str], sky: Sky) -> tuple[str, ...]:
     return notes
 
 
-def _as_stored(path: Path, projection: str | None, default: str | None) -> Sky:
+def _as_stored(path: Path, projection: str | None, default: str | None, flip: bool) -> Sky:
     image = decode_image(path)
     height, width = image.pixels.shape[:2]
     notes = image.notes
@@ -72,7 +79,10 @@ def _as_stored(path: Path, projection: str | None, default: str | None) -> Sky:
             f"{path}: its shape, {height}×{width}, does not tell the projection. "
             f"Give --projection (projection= in Python), one of: {', '.join(choices)}."
         )
-    return Sky(image.pixels, projection, str(path), notes, copy=False)
+    # Before the sky is judged: its black or NaN half may be on top.
+    layout = grid_of(projection, height, width, str(path)).projection
+    pixels = layout.upside_down(image.pixels) if flip else image.pixels
+    return Sky(pixels, projection, str(path), notes, copy=False)
 
 
 def _refuse_if_either_fits(path: Path, default: str, told: str, shape: tuple[int, int]) -> None:

@@ -16,8 +16,7 @@ def resample(sky: Sky, projection: str, height: int, width: int | None = None) -
     target = grid_of(projection, height, width, sky.name)
     if target == sky.grid:
         return sky
-    radiance = transport(sky.radiance, sky.grid, target)
-    return Sky(radiance, projection, sky.name, sky.notes, copy=False)
+    return sky.with_radiance(transport(sky.radiance, sky.grid, target), projection)
 
 
 def dome_of_size(sky: Sky, rows: int, columns: int | None = None) -> Sky:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from iblrender.base.errors import InputError
 from iblrender.sky import Sky
-from iblrender.sky.degrade import mirror, rotate
+from iblrender.sky.degrade import flip, mirror, rotate
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import PROJECTIONS
 from iblrender.sky.resample import on_common_grid, resample
@@ -133,6 +133,14 @@ def test_turning_by_whole_columns_is_exact():
 def test_mirroring_negates_x(name, direction):
     sky = one_texel_sun(grid_of(name, 24), direction)
     assert centroid(mirror(sky)) == pytest.approx(centroid(sky) * [-1, 1, 1], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["latlong", "angular", "sphere", "cube"])
+@pytest.mark.parametrize("direction", [(1, 0.5, -0.3), (0.3, 0.5, 1), (0.2, 1, 0.4)])
+def test_flipping_a_whole_sphere_negates_y(name, direction):
+    sun = one_texel_sun(grid_of(name, 24), direction)
+    sky = Sky(sun.radiance + 1e-9, name)
+    assert centroid(flip(sky)) == pytest.approx(centroid(sky) * [1, -1, 1], abs=1e-6)
 
 
 def test_the_common_grid_is_the_coarser_one():

@@ -8,9 +8,10 @@ import pytest
 from envmap import EnvironmentMap
 
 from iblrender.base.errors import InputError
-from iblrender.sky import BlackSkyError, Sky
+from iblrender.sky import BlackSkyError, Sky, degrade
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import PROJECTIONS, dome_solid_angles
+from iblrender.sky.resample import resample
 
 RADIANCE = np.random.default_rng(0).integers(1, 100, (8, 16, 3)).astype(np.float32)
 
@@ -129,3 +130,29 @@ def test_importing_loads_no_heavy_library():
     code = "import sys, iblrender.sky.sun; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy", "pandas", "OpenEXR", "OpenImageIO"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"), [(np.nan, "NaN or inf in 16 texels"), (-500, "in negative values")]
+)
+def test_bad_values_below_the_horizon_stay_on_record(value, cause):
+    array = RADIANCE.copy()
+    array[5] = value
+    sky = Sky(array)
+    assert (sky.notes, sky.holds_only_sky, sky.radiance[5].max()) == ((), False, 0)
+    again = pickle.loads(pickle.dumps(sky))
+    for derived in sky, again, degrade.rotate(sky, 10), resample(sky, "cube", 16):
+        with pytest.raises(InputError, match=cause):
+            derived.require_whole_sphere()
+
+
+def test_a_map_made_from_a_hemisphere_holds_only_the_sky():
+    assert resample(Sky(RADIANCE, "skylatlong"), "latlong", 8).holds_only_sky
+    assert Sky(RADIANCE).below_horizon.fault() is None
+
+
+def test_negative_zero_is_plain_black():
+    array = RADIANCE.copy()
+    array[1] = -0.0
+    sky = Sky(array)
+    assert (sky.notes, sky.peak, np.signbit(sky.radiance).any()) == ((), array[:4].max(), False)

@@ -54,3 +54,8 @@ def solid_angles(height: int, width: int) -> FloatArray:
     from_centre = np.arctan2(x * y, np.sqrt(1 + x * x + y * y))
     face: FloatArray = np.diff(np.diff(from_centre, axis=0), axis=1)
     return np.kron((_FACE_AT >= 0).astype(np.float64), face)
+
+
+def upside_down(cross: FloatArray) -> FloatArray:
+    """The image with +Y and −Y swapped. Its cross stays upright."""
+    return np.roll(cross[::-1], -(len(cross) // 4), axis=0)
