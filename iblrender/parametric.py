@@ -7,7 +7,8 @@ import numpy as np
 from iblrender.base.arrays import FloatArray
 from iblrender.base.color import luminance
 from iblrender.base.errors import InputError
-from iblrender.engines import main_shadow, sunsky
+from iblrender.engines import sunsky
+from iblrender.lighting import Light
 from iblrender.sky import Sky
 from iblrender.sky.cie import SKY_TYPES, relative_luminance
 from iblrender.sky.directions import direction_at
@@ -79,7 +80,7 @@ def fit_sky(
         own.add_to(rest, -1)
         flux = own.flux.sum(axis=0)
     else:
-        sun = main_shadow(capture).light_direction
+        sun = Light(capture).shadow.light_direction
     with sunsky.on_one_variant():
         if parameter is None:
             parameter = _nearest_parameter(model, rest, capture.projection, sun)

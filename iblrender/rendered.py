@@ -1,28 +1,34 @@
 """What an engine hands to the metrics: a picture, and the readings taken beside it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 
 from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.base.color import LUMINANCE_WEIGHTS, luminance
+from iblrender.scene import Probe
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """What each pixel of a built-in scene sees. A pixel on an edge belongs to nothing."""
+    """What each pixel of a scene sees, as (height, width) arrays. An edge belongs to nothing.
+
+    Only the scored built-in scenes have a ground and panels.
+    """
 
     scored: BoolArray
-    """The inscribed circle: a square's corners would favour four bearings."""
+    """The pixels to score. In the scored built-in scenes that is the inscribed circle, as a
+    square's corners would favour four bearings; elsewhere, all that see no open sky."""
     on_ground: BoolArray
     on_object: BoolArray
+    """Off the ground; in a scene with no ground, the same as `scored`."""
     panel: IntArray
     """A number for each plane patch of one albedo off the ground, else -1."""
     level: BoolArray
     """Pixels of panels that face straight up."""
     albedo: FloatArray
+    """RGB, (height, width, 3)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,27 +58,39 @@ class GlassReading:
     focus_gain: float
 
 
-class Later:
-    """A reading that is taken on first use, as it costs more than the picture.
+class Readings(Protocol):
+    """Whatever gives the probes' readings. It may take them only when asked."""
 
-    Until then it keeps its sky in memory.
-    """
+    @property
+    def shadow(self) -> ShadowReading | None: ...
 
-    def __init__(self, read: Callable[[], Any]) -> None:
-        self._read: Callable[[], Any] | None = read
+    @property
+    def glass(self) -> GlassReading | None: ...
 
-    def get(self) -> Any:
-        if read := self._read:
-            self._reading, self._read = read(), None
-        return self._reading
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"_reading": self.get(), "_read": None}
+class LayoutSource(Protocol):
+    """Whatever gives a scene's layout. It may trace it only when asked."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+
+@dataclass(frozen=True, eq=False)
+class _Settled:
+    """A render's layout and readings as plain values."""
+
+    layout: Layout
+    shadow: ShadowReading | None
+    glass: GlassReading | None
 
 
 @dataclass(frozen=True, eq=False)
 class Render:
-    """One scene under one sky."""
+    """One scene under one sky.
+
+    Its layout and readings cost more than the picture, so they are taken on first use. A render
+    with readings therefore keeps its sky in memory; a pickled copy does not.
+    """
 
     image: FloatArray
     """Linear RGB radiance, (height, width, 3) float32."""
@@ -81,8 +99,10 @@ class Render:
     variant: str
     ground_irradiance: FloatArray
     """Exact RGB irradiance of open, level ground under this sky."""
-    layout: Layout | None = None
-    probes: Later | None = None
+    layout_source: LayoutSource = field(repr=False)
+    probe: Probe | None = None
+    """Which of `shadow` and `glass` the scene has. The other is None."""
+    readings: Readings | None = field(default=None, repr=False)
     half_difference: FloatArray | None = None
     """Path engine: half the difference of two independent halves. It has the image's noise."""
     redrawn: tuple["Render", ...] = ()
@@ -91,13 +111,21 @@ class Render:
     """Why the picture cannot be scored, if so."""
     notes: tuple[str, ...] = ()
 
+    def __getstate__(self) -> dict[str, Any]:
+        settled = _Settled(self.layout, self.shadow, self.glass)
+        return vars(self) | {"layout_source": settled, "readings": settled}
+
+    @property
+    def layout(self) -> Layout:
+        return self.layout_source.layout
+
     @property
     def shadow(self) -> ShadowReading | None:
-        return self.probes.get() if self.probes and self.scene == "shadow" else None
+        return self.readings.shadow if self.readings and self.probe == "shadow" else None
 
     @property
     def glass(self) -> GlassReading | None:
-        return self.probes.get() if self.probes and self.scene == "glass" else None
+        return self.readings.glass if self.readings and self.probe == "glass" else None
 
     @property
     def noise(self) -> float:
@@ -112,11 +140,13 @@ class Render:
         return self.matte_of(self.image)
 
     def matte_of(self, image: FloatArray) -> FloatArray:
-        if self.layout is None:
+        """The matte of another image of this scene under this sky, (height, width)."""
+        layout = self.layout
+        if not layout.on_ground.any():
             raise ValueError("only the scored built-in scenes have a matte")
-        unshadowed = self.layout.albedo @ (LUMINANCE_WEIGHTS * self.ground_irradiance / np.pi)
+        unshadowed = layout.albedo @ (LUMINANCE_WEIGHTS * self.ground_irradiance / np.pi)
         lit = np.full(unshadowed.shape, np.nan)
-        np.divide(luminance(image), unshadowed, out=lit, where=self.layout.on_ground)
+        np.divide(luminance(image), unshadowed, out=lit, where=layout.on_ground)
         return np.asarray(1 - lit)
 
 

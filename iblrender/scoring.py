@@ -9,7 +9,8 @@ from typing import Any
 
 from iblrender.base.blas import one_blas_thread
 from iblrender.diagnosis import Finding, find_faults
-from iblrender.engines import main_shadow, render_scene
+from iblrender.engines import render_scene
+from iblrender.lighting import Light
 from iblrender.metrics import UndefinedError, metrics_for
 from iblrender.metrics.networks import HUB
 from iblrender.metrics.noise import measure_with_error
@@ -17,7 +18,7 @@ from iblrender.metrics.perceptual import clip_iqa
 from iblrender.metrics.shadow import shadow_outcome
 from iblrender.metrics.sky import cap_of, common_grid
 from iblrender.rendered import Render
-from iblrender.scene import SCORED_SCENES, SceneFile, find_scenes
+from iblrender.scene import SCORED_SCENES, Scene, find_scenes
 from iblrender.settings import DEFAULT_SPP, Settings
 from iblrender.sky import Sky
 
@@ -59,7 +60,7 @@ class Lit:
     """A sky with every scene rendered under it."""
 
     sky: Sky
-    renders: dict[SceneFile, Render]
+    renders: dict[Scene, Render]
 
 
 def compare(
@@ -91,8 +92,9 @@ def weights_source(perceptual: bool, folder: str | os.PathLike[str] | None) -> s
     return str(Path(folder).absolute()) if folder else HUB if perceptual else None
 
 
-def light(sky: Sky, scenes: Iterable[SceneFile], settings: Settings) -> Lit:
-    return Lit(sky, {scene: render_scene(sky, scene, settings) for scene in scenes})
+def light(sky: Sky, scenes: Iterable[Scene], settings: Settings) -> Lit:
+    lights = [Light(sky)]
+    return Lit(sky, {scene: render_scene(lights, scene, settings)[0] for scene in scenes})
 
 
 def score(reference: Lit, candidate: Lit, weights: str | None = None) -> Scores:
@@ -115,7 +117,7 @@ def score(reference: Lit, candidate: Lit, weights: str | None = None) -> Scores:
 
 def diagnose(reference: Sky, candidate: Sky) -> list[Finding]:
     """The likely causes of the difference between two skies."""
-    shadows = main_shadow(reference), main_shadow(candidate)
+    shadows = Light(reference).shadow, Light(candidate).shadow
     return find_faults(
         (reference, candidate),
         common_grid(reference, candidate),
@@ -141,7 +143,7 @@ def characterise(
 
     `coarse` is the sky on the grid that EVs are compared on.
     """
-    shadow = main_shadow(sky)
+    shadow = Light(sky).shadow
     values = {
         "sky.ev": coarse.ev,
         "sky.illumination": sky.illumination,

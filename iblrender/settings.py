@@ -26,6 +26,8 @@ class Settings:
     seed: int = 0
     spp: int = DEFAULT_SPP
     """Samples per pixel of the path engine."""
+    whole_sphere: bool = False
+    """Whether light comes from below the horizon too."""
 
     def __post_init__(self) -> None:
         if self.engine is not None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from iblrender.base.arrays import FloatArray
 from iblrender.base.errors import InputError
-from iblrender.engines import cell_weights, traced_map
+from iblrender.engines import traced_map
+from iblrender.lighting.cells import cell_weights
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import default_projection, projection_named
 from iblrender.sky.transport import plan_between

@@ -2,18 +2,14 @@
 
 from iblrender.engines.cache import cache_folder
 from iblrender.engines.health import try_variant
-from iblrender.engines.relight.cells import cell_weights
 from iblrender.engines.relight.linear_map import traced_map
 from iblrender.engines.rendering import ScenePlan, plan_scenes, render, render_scene, warm_scenes
 from iblrender.engines.variants import library_versions, set_thread_count
-from iblrender.lighting.probes import main_shadow
 
 __all__ = [
     "ScenePlan",
     "cache_folder",
-    "cell_weights",
     "library_versions",
-    "main_shadow",
     "plan_scenes",
     "render",
     "render_scene",

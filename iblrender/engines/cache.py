@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-import tempfile
+import time
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,21 +14,17 @@ from typing import Any
 import numpy as np
 import platformdirs
 
+from iblrender.base.errors import InputError
+from iblrender.base.files import replacing
 from iblrender.engines.loading import Description
 from iblrender.engines.native import dr, mi
+from iblrender.engines.sources import source_digest
 
 Arrays = dict[str, Any]
 
-_TRACER = (
-    "engines/relight/**/*.py",
-    *(
-        f"engines/{name}.py"
-        for name in ("bins", "caustics", "layout", "loading", "rays", "sky_lookup")
-    ),
-    *(f"sky/{name}.py" for name in ("projections", "mappings/cylinder")),
-    "lighting/*.py",
-)
 _BUDGET_BYTES = 300 * 10**6  # the five built-in scenes take about 220 MB
+# An entry used since then may belong to the present run, whose parent process began a bit earlier.
+_IN_USE_SINCE = time.time() - 600
 
 
 def cache_folder() -> Path:
@@ -36,7 +32,11 @@ def cache_folder() -> Path:
 
 
 def load_or_trace(description: Description, part: str, trace: Callable[[], Arrays]) -> Arrays:
-    path = cache_folder() / f"traced-{part}-{_key(description)}.npz"
+    """The result of `trace`.
+
+    An edit to its module, or to one that it imports, retires the stored copy.
+    """
+    path = cache_folder() / f"traced-{part}-{_key(description, trace.__module__)}.npz"
     try:
         with zipfile.ZipFile(path) as archive:
             arrays = {Path(name).stem: _read(archive, name) for name in archive.namelist()}
@@ -47,9 +47,11 @@ def load_or_trace(description: Description, part: str, trace: Callable[[], Array
         return arrays
     arrays = trace()
     try:
-        _store(path, arrays)
-    except OSError as error:
-        _warn_once(path.parent, error.strerror)
+        with replacing(path) as draft:
+            np.savez(draft, names=sorted(arrays), **arrays)
+    except InputError as error:
+        _warn_once(path.parent, getattr(error.__cause__, "strerror", None))
+    _evict(path.parent)
     return arrays
 
 
@@ -70,37 +72,21 @@ def _warn_once(folder: Path, cause: str | None) -> None:
     )
 
 
-def _key(description: Description) -> str:
+def _key(description: Description, tracer: str) -> str:
     size = (description.width, description.height)
-    facts = (description.digest, size, mi.variant(), mi.__version__, dr.__version__, _code_digest())
+    versions = (mi.__version__, dr.__version__, source_digest(tracer))
+    facts = (description.digest, size, mi.variant(), *versions)
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
 
-@cache
-def _code_digest() -> str:
-    """Any edit to the tracer or its constants retires old entries, with no number to bump."""
-    package = Path(__file__).parents[1]
-    sources = sorted(source for pattern in _TRACER for source in package.glob(pattern))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-
-
-def _store(path: Path, arrays: Arrays) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        written = Path(scratch) / path.name
-        np.savez(written, names=sorted(arrays), **arrays)
-        written.replace(path)
-    _evict(path)
-
-
-def _evict(newest: Path) -> None:
-    """Drop the entries unused for longest until the rest fit the budget."""
-    with suppress(FileNotFoundError):  # another process is evicting too
-        entries = [(entry.stat(), entry) for entry in newest.parent.glob("traced-*.npz")]
+def _evict(folder: Path) -> None:
+    """Drop the entries unused for longest until the rest fit the budget. Those in use stay."""
+    with suppress(OSError):  # another process is evicting too
+        entries = [(entry.stat(), entry) for entry in folder.glob("traced-*.npz")]
         total = 0
         for status, entry in sorted(entries, key=lambda pair: -pair[0].st_mtime):
             total += status.st_size
-            if total > _BUDGET_BYTES and entry != newest:
+            if total > _BUDGET_BYTES and status.st_mtime < _IN_USE_SINCE:
                 entry.unlink()
 
 

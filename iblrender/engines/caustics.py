@@ -22,7 +22,7 @@ from iblrender.engines.rays import (
     to_floats,
     to_uints,
 )
-from iblrender.lighting.light import Beams
+from iblrender.lighting.beams import Beams
 
 # Each shape's rays come in equal blocks of one branch class. In glass the refracted class carries
 # five sixths of the light, but the others spread theirs far more thinly.

@@ -1,13 +1,16 @@
-"""What each pixel of a scored scene sees, found by Mitsuba's own rays on any variant."""
+"""What each pixel of a scene sees, found by Mitsuba's own rays on any variant."""
 
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
+from iblrender.base.errors import InputError
 from iblrender.engines.cache import load_or_trace
-from iblrender.engines.loading import Description, load
+from iblrender.engines.loading import Description, describe, load
 from iblrender.engines.native import mi
+from iblrender.engines.variants import using
 from iblrender.rendered import Layout
 
 _FINE_SIDE = 768  # rays across the picture, so that few edge pixels pass for whole ones
@@ -15,21 +18,59 @@ _GROUND_HEIGHT = 1e-3
 _SAME = 1e-3  # albedos and normals closer than this are one surface's
 
 
-@lru_cache(maxsize=8)
-def find_layout(description: Description, variant: str) -> Layout:
-    return Layout(**load_or_trace(description, "layout", lambda: vars(_trace(description))))
+@dataclass(frozen=True)
+class LayoutTracer:
+    """Traces a scene's layout when it is first asked for."""
+
+    description: Description
+    variant: str
+
+    @cached_property
+    def layout(self) -> Layout:
+        described = self.description
+        # A user's copy of a built-in scene has the same digest, but other masks.
+        part = "plan" if described.scene.plan_view else "layout"
+        with using(self.variant):
+            return Layout(**load_or_trace(described, part, lambda: vars(_trace(described))))
 
 
 def _trace(description: Description) -> Layout:
-    side = description.width
-    zoom = max(2, _FINE_SIDE // side)
-    aovs = "albedo:albedo,normal:sh_normal,point:position"
+    scene, longer = description.scene, max(description.width, description.height)
+    if describe(scene, longer).digest != description.digest:
+        raise InputError(f"{scene.path}: has changed since it was rendered. Render it again.")
+    zoom = max(2, _FINE_SIDE // longer)
+    aovs = "albedo:albedo,normal:sh_normal" + (",point:position" if scene.plan_view else "")
     integrator = mi.load_dict({"type": "aov", "aovs": aovs})
-    scene = load(description, zoom=zoom, sampler="independent")
-    seen = np.array(mi.render(scene, integrator=integrator, spp=1))[..., -9:]
-    rays = (
-        seen.reshape(side, zoom, side, zoom, 9).transpose(1, 3, 0, 2, 4).reshape(-1, side, side, 9)
-    )
+    loaded = load(description, zoom=zoom, sampler="independent")
+    seen = np.array(mi.render(loaded, integrator=integrator, spp=1))[..., -3 * aovs.count(":") :]
+    return _plan_view(seen, zoom) if scene.plan_view else _any_view(seen, zoom)
+
+
+def _by_pixel(fine: np.ndarray, zoom: int) -> np.ndarray:
+    """A picture of rays as (rays of a pixel, height, width, channels)."""
+    height, width = fine.shape[0] // zoom, fine.shape[1] // zoom
+    blocks = fine.reshape(height, zoom, width, zoom, -1).transpose(1, 3, 0, 2, 4)
+    return blocks.reshape(zoom**2, height, width, -1)
+
+
+def _any_view(seen: FloatArray, zoom: int) -> Layout:
+    hit = np.asarray(seen[..., 3:6].any(axis=-1))
+    covered = np.asarray(_by_pixel(_with_neighbours(hit), zoom).all(axis=(0, 3)))
+    nowhere = np.zeros_like(covered)
+    no_panel = np.full(nowhere.shape, -1, np.int8)
+    return Layout(covered, nowhere, covered, no_panel, nowhere, seen[::zoom, ::zoom, :3].copy())
+
+
+def _with_neighbours(hit: BoolArray) -> BoolArray:
+    """Where a ray and its eight neighbours all hit: a sliver of sky can hold the sun."""
+    padded = np.pad(hit, 1, mode="edge")
+    rows = padded[:-2] & padded[1:-1] & padded[2:]
+    return np.asarray(rows[:, :-2] & rows[:, 1:-1] & rows[:, 2:])
+
+
+def _plan_view(seen: FloatArray, zoom: int) -> Layout:
+    rays = _by_pixel(seen, zoom)
+    side = rays.shape[1]
     surface, on_ground = rays[..., :6], rays[..., 7] < _GROUND_HEIGHT
 
     on_object = ~np.asarray(on_ground.any(axis=0))

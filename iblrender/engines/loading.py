@@ -10,7 +10,7 @@ from pathlib import Path
 
 from iblrender.base.errors import InputError
 from iblrender.engines.native import Jit, mi
-from iblrender.scene import SceneFile
+from iblrender.scene import Scene
 from iblrender.settings import RESOLUTION_RANGE
 
 _MITSUBA_FILM = (768, 576)  # what a sensor with no film, or a film with no size, gets
@@ -20,7 +20,7 @@ _MITSUBA_FILM = (768, 576)  # what a sensor with no film, or a film with no size
 class Description:
     """What a scene's files say. Equal descriptions render alike."""
 
-    scene: SceneFile
+    scene: Scene
     width: int
     height: int
     max_depth: int
@@ -35,12 +35,12 @@ class Description:
         return self.width * self.height
 
 
-def describe(scene: SceneFile, resolution: int | None) -> Description:
+def describe(scene: Scene, resolution: int | None) -> Description:
     """A user's files are read each time, since they may have been edited."""
     return (_describe_once if scene.built_in else _describe)(scene, resolution)
 
 
-def _describe(scene: SceneFile, resolution: int | None) -> Description:
+def _describe(scene: Scene, resolution: int | None) -> Description:
     with _opening(scene):
         state = _parse(scene)
     if _nodes(state, mi.ObjectType.Emitter):
@@ -65,7 +65,7 @@ def _describe(scene: SceneFile, resolution: int | None) -> Description:
     )
 
 
-def _digest(scene: SceneFile, state: Jit) -> str:
+def _digest(scene: Scene, state: Jit) -> str:
     digest = hashlib.sha256()
     with _opening(scene):
         named = (node.props["filename"] for node in state.nodes if "filename" in node.props)
@@ -103,7 +103,7 @@ def load(
         return mi.parser.instantiate(_parser_config(), state)
 
 
-def _film_size(scene: SceneFile, films: list[Jit], resolution: int | None) -> tuple[int, int]:
+def _film_size(scene: Scene, films: list[Jit], resolution: int | None) -> tuple[int, int]:
     width, height = _MITSUBA_FILM
     if films:
         if any(name.startswith("crop_") for name in films[0].props.keys()):  # noqa: SIM118
@@ -130,7 +130,7 @@ def _parser_config() -> Jit:
     return config
 
 
-def _parse(scene: SceneFile) -> Jit:
+def _parse(scene: Scene) -> Jit:
     config = _parser_config()
     state = mi.parser.parse_file(config, str(scene.path))
     mi.parser.transform_upgrade(config, state)
@@ -139,7 +139,7 @@ def _parse(scene: SceneFile) -> Jit:
 
 
 @contextmanager
-def _opening(scene: SceneFile) -> Iterator[None]:
+def _opening(scene: Scene) -> Iterator[None]:
     """Find files beside the scene, and turn Mitsuba's complaints into one line."""
     before = mi.file_resolver()
     resolver = mi.FileResolver(before)

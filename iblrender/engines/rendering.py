@@ -1,29 +1,30 @@
 """Pick the engine for a scene, keep it loaded, and gather its picture and readings."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 
+from iblrender.base.arrays import FloatArray
 from iblrender.base.blas import one_blas_thread
 from iblrender.base.errors import InputError
-from iblrender.engines.layout import find_layout
-from iblrender.engines.loading import Description, describe
+from iblrender.engines.layout import LayoutTracer
+from iblrender.engines.loading import Description, describe, load
 from iblrender.engines.path.engine import PathEngine
+from iblrender.engines.rays import specular_shapes
 from iblrender.engines.relight.engine import RelightEngine
 from iblrender.engines.relight.limits import find_obstacle
 from iblrender.engines.relight.tracing.traced import traced_scene
-from iblrender.engines.variants import choose_variant, using
-from iblrender.lighting.light import light_of
-from iblrender.lighting.probes import main_shadow, through_glass
-from iblrender.rendered import Later, Render
-from iblrender.scene import SCORED_SCENES, SceneFile, find_scene
+from iblrender.engines.variants import choose_variant, llvm_remedy, using
+from iblrender.lighting import Light
+from iblrender.rendered import Render
+from iblrender.scene import Scene, find_scene
 from iblrender.settings import DEFAULT_SPP, Settings
 from iblrender.sky import Sky
 
-_PROBED_SCENES = ("shadow", "glass")
-_REDRAWS = 6  # of the probes, for a standard error good to a third of itself
-_LOADED_SCENES = 8  # the five built-in ones and a few of the user's
+# A run with more scenes than these loads some again for each batch, but traces none again.
+_RELIT_SCENES = 32  # about 50 MB each
+_PATH_SCENES = 8  # each keeps its last sky, and is quick to load
 
 
 def render(
@@ -35,72 +36,81 @@ def render(
     seed: int = 0,
     variant: str = "auto",
     spp: int = DEFAULT_SPP,
+    whole_sphere: bool = False,
 ) -> Render:
     """Light a built-in scene, or a Mitsuba XML file, with a sky.
 
     `engine` is "relight" or "path"; the default is `relight` wherever it can serve. `variant` is
-    "auto", "cuda", "llvm" or "scalar". `spp` is the path engine's samples per pixel.
+    "auto", "cuda", "llvm" or "scalar". `spp` is the path engine's samples per pixel. With
+    `whole_sphere`, light comes from below the horizon too.
     """
-    return render_scene(sky, find_scene(scene), Settings(engine, variant, resolution, seed, spp))
+    settings = Settings(engine, variant, resolution, seed, spp, whole_sphere)
+    return render_scene([Light(sky, whole_sphere)], find_scene(scene), settings)[0]
 
 
-def render_scene(sky: Sky, scene: SceneFile, settings: Settings) -> Render:
-    if not isinstance(sky, Sky):
-        raise InputError(f"{type(sky).__name__}: not a Sky. Use read_sky(path) or Sky(array).")
+def render_scene(lights: Sequence[Light], scene: Scene, settings: Settings) -> list[Render]:
+    """One render for each light. None depends on which others are in the batch."""
+    if any(light.whole_sphere != settings.whole_sphere for light in lights):
+        raise ValueError("the lights and the settings differ in whole_sphere")
     variant = choose_variant(settings.variant)
     with using(variant), one_blas_thread():
-        light = light_of(sky)
         description = describe(scene, settings.resolution)
         engine, notes = _choose_engine(description, variant, settings.engine)
-        scored = scene.built_in and scene.name in SCORED_SCENES
-        layout = find_layout(description, variant) if scored else None
-        facts = (scene.name, engine, variant, sky.irradiance_rgb, layout)
+        layout = _layout_tracer(description, variant)
+
+        def rendered(light: Light, image: FloatArray) -> Render:
+            facts = scene.name, engine, variant, light.sky.irradiance_rgb, layout, scene.probe
+            return Render(image, *facts, readings=light if scene.probe else None, notes=notes)
+
         if engine == "relight":
-            picture = Render(
-                _relight_engine(description, variant).render(light, settings.seed), *facts
-            )
-        else:
-            traced = _path_engine(description, variant).render(light, settings.spp, settings.seed)
-            picture = Render(
-                traced.image,
-                *facts,
+            relight = _relight_engine(description, variant)
+            return [rendered(light, relight.render(light, settings.seed)) for light in lights]
+        path, renders = _path_engine(description, variant), []
+        for light in lights:
+            traced = path.render(light, settings.spp, settings.seed)
+            picture = replace(
+                rendered(light, traced.image),
                 half_difference=traced.half_difference,
                 untrusted=traced.untrusted,
-                notes=notes,
             )
-    if not (scene.built_in and scene.name in _PROBED_SCENES):
-        return picture
-    redraws = range(1, _REDRAWS + 1) if engine == "path" else ()
-    redrawn = tuple(_with_probes(picture, sky, draw) for draw in redraws)
-    return replace(_with_probes(picture, sky, 0), redrawn=redrawn)
+            redraws = light.redrawn if scene.probe else ()
+            redrawn = tuple(replace(picture, readings=probes) for probes in redraws)
+            renders.append(replace(picture, redrawn=redrawn))
+        return renders
 
 
 @dataclass(frozen=True)
 class ScenePlan:
+    """How a scene would be rendered."""
+
     name: str
     digest: str
     width: int
     height: int
     engine: str
+    unscorable: str | None = None
+    """Why this variant's pictures of the scene cannot be scored, if so."""
 
 
-def plan_scenes(scenes: Iterable[SceneFile], settings: Settings) -> tuple[str, list[ScenePlan]]:
+def plan_scenes(scenes: Iterable[Scene], settings: Settings) -> tuple[str, list[ScenePlan]]:
     """The variant, and how each scene would be rendered, without rendering."""
     variant, plans = choose_variant(settings.variant), []
     with using(variant):
         for scene in scenes:
             found = describe(scene, settings.resolution)
             engine, _ = _choose_engine(found, variant, settings.engine)
-            plans.append(ScenePlan(scene.name, found.digest, found.width, found.height, engine))
+            facts = found.digest, found.width, found.height, engine
+            plans.append(ScenePlan(scene.name, *facts, _why_unscorable(found, variant)))
     return variant, plans
 
 
-def warm_scenes(scenes: Iterable[SceneFile], settings: Settings) -> None:
-    """Put in the disk cache whatever these scenes need traced."""
+def warm_scenes(scenes: Iterable[Scene], settings: Settings) -> None:
+    """Put in the disk cache whatever scoring these scenes needs traced."""
     variant = choose_variant(settings.variant)
     with using(variant):
         for scene in scenes:
             description = describe(scene, settings.resolution)
+            _ = _layout_tracer(description, variant).layout
             if _choose_engine(description, variant, settings.engine)[0] == "relight":
                 traced_scene(description)
 
@@ -121,17 +131,21 @@ def _choose_engine(
     return "path", (f"The path engine was used, as {obstacle}.",)
 
 
-@lru_cache(maxsize=_LOADED_SCENES)
+@lru_cache(maxsize=_RELIT_SCENES)
 def _relight_engine(description: Description, variant: str) -> RelightEngine:
     return RelightEngine(description)
 
 
-@lru_cache(maxsize=_LOADED_SCENES)
+@lru_cache(maxsize=_PATH_SCENES)
 def _path_engine(description: Description, variant: str) -> PathEngine:
     return PathEngine(description)
 
 
-def _with_probes(picture: Render, sky: Sky, draw: int) -> Render:
-    if picture.scene == "shadow":
-        return replace(picture, probes=Later(partial(main_shadow, sky, draw)))
-    return replace(picture, probes=Later(partial(through_glass, sky, draw)))
+_layout_tracer = lru_cache(maxsize=_RELIT_SCENES)(LayoutTracer)
+
+
+@lru_cache(maxsize=_RELIT_SCENES)
+def _why_unscorable(description: Description, variant: str) -> str | None:
+    if variant == "scalar" and specular_shapes(load(description)):
+        return f"the scalar variant cannot converge on a sharp sun through glass; {llvm_remedy()}"
+    return None

@@ -1,1 +1,5 @@
 """A sky prepared as a light source, and the readings that need no renderer."""
+
+from iblrender.lighting.light import Light
+
+__all__ = ["Light"]

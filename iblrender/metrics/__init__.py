@@ -9,7 +9,7 @@ from iblrender.metrics.perceptual import perceptual_metrics
 from iblrender.metrics.shadow import SHADOW_METRICS
 from iblrender.metrics.sky import SKY_METRICS
 from iblrender.metrics.sphere import picture_metric, shading_metrics
-from iblrender.scene import SceneFile
+from iblrender.scene import Scene
 
 __all__ = [
     "PROTOCOL_VERSION",
@@ -31,7 +31,7 @@ _SCENE_METRICS = {
 }
 
 
-def metrics_for(scenes: Iterable[SceneFile], weights: str | None = None) -> tuple[Metric, ...]:
+def metrics_for(scenes: Iterable[Scene], weights: str | None = None) -> tuple[Metric, ...]:
     """With `weights`, the perceptual metrics too."""
     metrics = [*SKY_METRICS, *(perceptual_metrics(weights) if weights else ())]
     for scene in scenes:

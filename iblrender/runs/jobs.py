@@ -8,7 +8,7 @@ import numpy as np
 from iblrender.base.arrays import FloatArray
 from iblrender.base.blas import one_blas_thread
 from iblrender.base.errors import InputError
-from iblrender.lighting.light import in_range
+from iblrender.lighting import Light
 from iblrender.runs.recipe import Recipe
 from iblrender.runs.sources import Source
 from iblrender.scene import find_scene
@@ -56,7 +56,7 @@ def run_job(job: Job) -> dict[int, Outcome]:
                 candidate = source.read()
                 if reference and job.recipe.match_exposure:
                     gain = median_luminance(reference.sky) / median_luminance(candidate)
-                    candidate = in_range(expose(candidate, float(np.log2(gain))))
+                    candidate = Light(expose(candidate, float(np.log2(gain)))).sky
             except InputError as error:
                 outcomes[key] = Outcome(failure=str(error))
             else:

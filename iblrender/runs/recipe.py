@@ -9,13 +9,13 @@ from iblrender.engines import ScenePlan, library_versions, plan_scenes
 from iblrender.metrics import PROTOCOL_VERSION
 from iblrender.metrics.networks import backbones
 from iblrender.runs.sources import Reading
-from iblrender.scene import SceneFile
+from iblrender.scene import Scene
 from iblrender.settings import Settings
 
 
 @dataclass(frozen=True)
 class Recipe:
-    scenes: tuple[SceneFile, ...]
+    scenes: tuple[Scene, ...]
     settings: Settings
     match_resolution: bool = False
     match_exposure: bool = False

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from iblrender.lighting.light import in_range
+from iblrender.lighting import Light
 from iblrender.sky import Sky
 from iblrender.sky.degrade import expose
 from iblrender.sky.reading import read_one_of_many
@@ -43,7 +43,7 @@ class Source:
         sky = read_one_of_many(
             self.path, how.projection, how.default_projection, how.rotate_deg, how.mirror
         )
-        return in_range(expose(sky, how.exposure_ev) if how.exposure_ev else sky)
+        return Light(expose(sky, how.exposure_ev) if how.exposure_ev else sky).sky
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ import pytest
 from support import ball, cloudy, diffuse, ground, scene_xml, sun, sunny
 
 from iblrender import InputError, Sky, compare, render
-from iblrender.lighting.light import light_of
-from iblrender.lighting.probes.lighting import probe_lighting
+from iblrender.lighting import Light
 from iblrender.lighting.probes.shadow import matte_at
 from iblrender.metrics import metrics_for
 from iblrender.metrics.metric import engine_bound
@@ -76,7 +75,7 @@ def test_noise_is_not_scored_as_error():
 def test_the_probes_agree_with_the_rendered_matte(engine, elevation_deg):
     sky = sunny(elevation_deg, 90, diameter_deg=8)
     matte = render(sky, "shadow", **engine, spp=512).matte
-    side, lighting = len(matte), probe_lighting(light_of(sky), 0)
+    side, lighting = len(matte), Light(sky).redrawn[0].lighting
     places = (np.arange(side) + 0.5) / side * 14 - 7
     # A line across the shadow, beside that of the post.
     row = int(side / 2 + 0.45 / 14 * side)

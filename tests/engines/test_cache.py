@@ -8,9 +8,11 @@ import pytest
 from support import COMMAND, ball, cloudy, diffuse, ground, save, scene_xml
 
 from iblrender import render
+from iblrender.engines import cache as disk
 from iblrender.engines import rendering, set_thread_count
 from iblrender.engines.native import dr
 from iblrender.engines.relight.tracing import traced as relight
+from iblrender.engines.sources import import_closure
 from iblrender.images import read_image
 
 pytestmark = pytest.mark.usefixtures("jit")
@@ -101,3 +103,35 @@ def test_the_order_of_skies_does_not_matter(engine):
     for other in cloudy(1, 64, elevation_deg=10), cloudy(2, flux=0):
         render(other, "stage", **engine)
     assert_same(render(cloudy(0), "stage", **engine).image, first)
+
+
+def test_the_key_follows_imports_wherever_a_file_lies(tmp_path):
+    files = {
+        "tracer.py": "import numpy\nfrom own.deep import moved\ndef f():\n    import own.late",
+        "deep/__init__.py": "",
+        "deep/moved.py": "from own.constants import RAYS\nimport own.tracer",
+        "constants.py": "RAYS = 4",
+        "late.py": "",
+        "unused.py": "import own.tracer",
+    }
+    (tmp_path / "own" / "deep").mkdir(parents=True)
+    for name, text in files.items():
+        (tmp_path / "own" / name).write_text(text)
+    expected = {tmp_path / "own" / name for name in files if name != "unused.py"}
+    assert import_closure("own.tracer", tmp_path) == expected
+    names = {source.name for source in import_closure(relight.__name__)}
+    assert {"response.py", "direct.py", "rays.py", "cell_grid.py", "cylinder.py"} <= names
+
+
+def test_scenes_in_use_do_not_evict_each_other(cache, traces, monkeypatch):
+    monkeypatch.setattr(disk, "_BUDGET_BYTES", 1)
+    cache.mkdir()
+    stale = cache / "traced-relight-old.npz"
+    stale.write_text("from last week")
+    os.utime(stale, (0, 0))
+    for _ in range(2):
+        for albedo in 0.2, 0.4:
+            (cache.parent / "own.xml").write_text(scene_xml(ground(albedo), side=8))
+            afresh()
+    assert len(traces) == 2
+    assert not stale.exists()

@@ -70,10 +70,10 @@ class PathEngine:
         else:
             set_sky(self.scene, light.dome)
         backdrop = DeviceDome(light.dome) if self.draws_sky else None
-        tracer = self.light_tracer if len(light.peak_places) else None
+        tracer = self.light_tracer if light.peaks else None
         integrator = self.stock
         if tracer:
-            smooth = DeviceDome(light.without_peaks(light.dome))
+            smooth = DeviceDome(light.peaks.removed_from(light.dome))
             integrator = caustic_free_integrator(smooth, self.description.max_depth)
 
         pass_spp, passes = self._plan(spp)
@@ -98,7 +98,7 @@ class PathEngine:
     def _distrust(self, light: Light) -> str | None:
         if not self.has_specular or self.light_tracer:
             return None
-        if luminance(light.peak_flux).sum() < _SHARP_SHARE * light.illumination:
+        if luminance(light.peaks.flux).sum() < _SHARP_SHARE * light.illumination:
             return None
         return f"the scalar variant cannot converge on a sharp sun through glass; {llvm_remedy()}"
 
@@ -114,7 +114,7 @@ class PathEngine:
     def _light_trace(self, tracer: LightTracer, light: Light, spp: int, seed: int) -> FloatArray:
         samples = spp * self.description.pixels
         photons = min(samples * _PHOTONS_PER_SAMPLE, _MOST_PHOTONS_PER_PASS)
-        beams, stream = DeviceBeams(light.beams(seed)), opaque_uint(seed)
+        beams, stream = DeviceBeams(light.beams_from(seed)), opaque_uint(seed)
         depth = self.description.max_depth
         # The shortest caustic path has four segments.
         bounces = _CAUSTIC_BOUNCES if depth < 0 else min(_CAUSTIC_BOUNCES, max(0, depth - 4))

@@ -1,7 +1,6 @@
 """Light that beams bring straight to receivers: exact where no shadow falls, traced at edges."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import lattice, opaque_uint, scramble, to_uints
 from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.tracing.visibility import LIT, PARTIAL
-from iblrender.lighting.light import Beams
+from iblrender.lighting.beams import Beams
 
 BUNDLE = 4  # rays to one receiver from one light that travel together
 _SUMS = 8  # lit RGB, unshadowed RGB, and the sizes of the two
@@ -31,20 +30,15 @@ class Lights:
 
     @staticmethod
     def of(beams: Beams) -> "Lights":
-        return _lights(beams, mi.variant())
+        first = np.flatnonzero(np.diff(beams.cell, prepend=-1))
+        moment = np.add.reduceat(beams.directions[:, :, None] * beams.flux[:, None], first)
+        beam_range = np.stack([first, np.diff(first, append=len(beams.cell))], axis=1)
+        flux = np.add.reduceat(beams.flux, first)
+        return Lights(DeviceBeams(beams), beams.cell[first], beam_range, moment, flux)
 
     def __getitem__(self, chosen: slice) -> "Lights":
         names = ("cell", "beam_range", "moment", "flux")
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
-
-
-@lru_cache(maxsize=1)  # a sky lights several scenes in a row
-def _lights(beams: Beams, variant: str) -> Lights:
-    first = np.flatnonzero(np.diff(beams.cell, prepend=-1))
-    moment = np.add.reduceat(beams.directions[:, :, None] * beams.flux[:, None], first)
-    beam_range = np.stack([first, np.diff(first, append=len(beams.cell))], axis=1)
-    flux = np.add.reduceat(beams.flux, first)
-    return Lights(DeviceBeams(beams), beams.cell[first], beam_range, moment, flux)
 
 
 class DirectLight:

@@ -7,7 +7,6 @@ from iblrender.base.color import luminance
 from iblrender.engines.bins import BinSizes
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.relight.cells import cell_fluxes
 from iblrender.engines.relight.direct import BUNDLE, DirectLight, Lights
 from iblrender.engines.relight.gathering import Caustics
 from iblrender.engines.relight.links import DeviceLinks
@@ -42,15 +41,15 @@ class RelightEngine:
         # Kernels are started first, to run while NumPy does the rest. They sum in Float64, so that
         # the order of their threads leaves no trace in the result.
         direct = lights = None
-        if len(light.peak_places):
-            lights = Lights.of(light.beams(seed))
+        if light.peaks:
+            lights = Lights.of(light.beams_from(seed))
             states = self.response.states[lights.cell]
             direct = DirectLight(
                 self.scene, self.pixels, lights, states, _share_rays(lights, light), seed
             )
         seen = self._sky_and_caustics(light, lights, seed)
 
-        image = self.response.radiance(cell_fluxes(light))
+        image = self.response.radiance(light.cells)
         if direct:
             image += direct.together()
         if seen is not None:
@@ -67,7 +66,7 @@ class RelightEngine:
         if self.open_sky:
             self.open_sky.add(image, DeviceDome(light.dome).radiance)
         if self.mirrored_sky:
-            self.mirrored_sky.add(image, DeviceDome(light.without_peaks(light.dome)).radiance)
+            self.mirrored_sky.add(image, DeviceDome(light.peaks.removed_from(light.dome)).radiance)
         dr.eval(image)
         return image
 

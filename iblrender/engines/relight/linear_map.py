@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from iblrender.base.arrays import FloatArray
 from iblrender.base.errors import RendererError
-from iblrender.engines.layout import find_layout
+from iblrender.engines.layout import LayoutTracer
 from iblrender.engines.loading import describe
-from iblrender.engines.relight.cells import cell_beams
 from iblrender.engines.relight.tracing.traced import traced_scene
 from iblrender.engines.variants import choose_variant, find_problem, using
-from iblrender.lighting.light import CELLS
+from iblrender.lighting.beams import cell_beams
+from iblrender.lighting.cell_grid import CELLS
 from iblrender.rendered import Layout
 from iblrender.scene import find_scene
 
@@ -33,7 +33,8 @@ def traced_map(scene: str) -> LinearMap:
         raise RendererError(f"{scene}: cannot be traced, as {find_problem('llvm')}.")
     with using(variant):
         description = describe(find_scene(scene), None)
-        response, layout = traced_scene(description).response, find_layout(description, variant)
+        response = traced_scene(description).response
+    layout = LayoutTracer(description, variant).layout
     beams = cell_beams(8)
     cosines = (beams.directions[:, 1] * beams.flux[:, 0]).reshape(CELLS, -1).sum(axis=1)
     pictures = response.pictures.swapaxes(1, 2).reshape(-1, response.mixes.shape[1])

@@ -1,34 +1,40 @@
 """Readings that a picture cannot give, taken by probes that block no light.
 
 Both objects are balls, so their rays are solved in closed form. That serves every variant.
-A score is always read from draw 0, so no seed can tip a faint shadow in or out of existence.
 """
 
-from functools import lru_cache
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass
+from functools import cached_property
 
+from iblrender.base.arrays import FloatArray
 from iblrender.base.blas import one_blas_thread
-from iblrender.lighting.light import light_of
+from iblrender.lighting.beams import Beams
+from iblrender.lighting.peaks import Peaks
 from iblrender.lighting.probes.glass import read_glass
-from iblrender.lighting.probes.lighting import probe_lighting
+from iblrender.lighting.probes.lighting import ProbeLighting, probe_lighting
 from iblrender.lighting.probes.shadow import read_shadow
 from iblrender.rendered import GlassReading, ShadowReading
-from iblrender.sky import Sky
-
-# The glass probes and the diagnosis ask for a sky's shadow again.
-_shadows: WeakKeyDictionary[Sky, dict[int, ShadowReading]] = WeakKeyDictionary()
-_lighting = lru_cache(maxsize=1)(probe_lighting)
 
 
-def main_shadow(sky: Sky, draw: int = 0) -> ShadowReading:
-    by_draw = _shadows.setdefault(sky, {})
-    if draw not in by_draw:
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """The readings under one draw of a sky's directions. Each is taken on first use."""
+
+    luminance: FloatArray
+    peaks: Peaks
+    beams: Beams
+    seed: int
+
+    @cached_property
+    def lighting(self) -> ProbeLighting:
+        return probe_lighting(self.peaks.removed_from(self.luminance), self.beams, self.seed)
+
+    @cached_property
+    def shadow(self) -> ShadowReading:
         with one_blas_thread():
-            by_draw[draw] = read_shadow(_lighting(light_of(sky), draw))
-    return by_draw[draw]
+            return read_shadow(self.lighting)
 
-
-def through_glass(sky: Sky, draw: int = 0) -> GlassReading:
-    towards = main_shadow(sky, draw).light_direction
-    with one_blas_thread():
-        return read_glass(_lighting(light_of(sky), draw), towards)
+    @cached_property
+    def glass(self) -> GlassReading:
+        with one_blas_thread():
+            return read_glass(self.lighting, self.shadow.light_direction)

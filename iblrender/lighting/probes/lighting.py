@@ -6,8 +6,9 @@ import numpy as np
 
 from iblrender.base.arrays import FloatArray
 from iblrender.base.color import luminance
-from iblrender.lighting.light import Light
+from iblrender.lighting.beams import Beams
 from iblrender.lighting.sampling import draw
+from iblrender.sky.projections import dome_solid_angles
 
 _SMOOTH_COUNT = 4096  # puts 140 directions behind the ball under a uniform sky
 
@@ -23,12 +24,11 @@ class ProbeLighting:
     smooth_luminance: FloatArray
 
 
-def probe_lighting(light: Light, seed: int) -> ProbeLighting:
-    beams = light.beams(seed)
+def probe_lighting(smooth: FloatArray, beams: Beams, seed: int) -> ProbeLighting:
+    """`smooth` is the luminance of the dome without its peaks, which `beams` stand for."""
     directions, flux = [beams.directions], [luminance(beams.flux)]
-    smooth = light.without_peaks(light.luminance)
     if smooth.any():
-        texel_flux = smooth * light.solid_angles.astype(np.float32)
+        texel_flux = smooth * dome_solid_angles(*smooth.shape).astype(np.float32)
         drawn = draw(texel_flux.ravel(), None, smooth.shape, _SMOOTH_COUNT, seed)
         directions.append(drawn.directions)
         flux.append(drawn.flux)

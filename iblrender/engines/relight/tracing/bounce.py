@@ -8,10 +8,10 @@ from iblrender.base.arrays import FloatArray
 from iblrender.base.progress import track
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import Landing, follow, lattice, opaque_uint
-from iblrender.engines.relight.cells import CELL_SOLID_ANGLES, cell_towards
+from iblrender.engines.relight.cells import cell_towards
 from iblrender.engines.relight.receivers import DeviceReceivers, Points, Receivers, surface_point
 from iblrender.engines.relight.tracing.patches import Patches
-from iblrender.lighting.light import CELLS
+from iblrender.lighting.cell_grid import CELL_SOLID_ANGLES, CELLS
 
 _POOL_RAYS = 2**20
 _POOL_GENERATIONS = 3

@@ -9,13 +9,13 @@ from iblrender.base.progress import track
 from iblrender.engines.loading import Description
 from iblrender.engines.native import Jit
 from iblrender.engines.rays import specular_shapes
-from iblrender.engines.relight.cells import CELL_SOLID_ANGLES, cell_beams
 from iblrender.engines.relight.direct import DirectLight, Lights
 from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.tracing.bounce import gather_bounce, landing_points
 from iblrender.engines.relight.tracing.patches import Patches, grow_patches
 from iblrender.engines.relight.tracing.visibility import PARTIAL, classify
-from iblrender.lighting.light import CELL_COLUMNS, CELLS
+from iblrender.lighting.beams import cell_beams
+from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_SOLID_ANGLES, CELLS
 
 # Each count leaves its own noise under 0.1% of a picture, once summed over a sky.
 _DIRECT_RAYS, _PATCH_DIRECT_RAYS = 32, 16  # per cell, where an edge crosses it

@@ -1,0 +1,70 @@
+"""Parallel beams that stand for a sky's peaks, or for whole cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.color import luminance
+from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_ROWS, CELLS, cell_of
+from iblrender.lighting.peaks import Peaks
+from iblrender.lighting.sampling import draw
+from iblrender.sky.projections import dome_directions
+
+_BEAM_COUNT = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Beams:
+    """Neighbours in the list are close in the sky."""
+
+    directions: FloatArray
+    """Unit vectors towards the light, (beams, 3)."""
+    flux: FloatArray
+    """RGB, (beams, 3)."""
+    cell: IntArray
+    """The sky cell of each beam, in rising order."""
+
+
+def draw_beams(peaks: Peaks, seed: int) -> Beams:
+    """Beams of about equal luminous flux that sum to the peaks. There are none without peaks."""
+    if not peaks:
+        nothing = np.zeros((0, 3), np.float32)
+        return Beams(nothing, nothing, np.zeros(0, np.intp))
+    luminous = luminance(peaks.flux)
+    drawn = draw(luminous, peaks.places, peaks.shape, _BEAM_COUNT, seed)
+    flux = (peaks.flux / luminous[:, None])[drawn.texel] * drawn.flux[:, None]
+    # Luminance is exact already; this makes the colour so too.
+    flux *= peaks.flux.sum(0) / np.maximum(flux.sum(0), np.finfo(float).tiny)
+    cell = cell_of(drawn.u, drawn.v)
+    order = np.argsort(cell << 32 | _morton_code(drawn.u, drawn.v))
+    return Beams(drawn.directions[order], flux[order].astype(np.float32), cell[order])
+
+
+def cell_beams(per_side: int) -> Beams:
+    """Unit flux from each cell, spread evenly over it. `per_side` is a power of two."""
+    index = np.arange(per_side**2)
+    # In Morton order, as beams must be.
+    bits = range(per_side.bit_length())
+    x, y = (sum((index >> 2 * bit + axis & 1) << bit for bit in bits) for axis in (0, 1))
+    row, column = np.divmod(np.arange(CELLS)[:, None], CELL_COLUMNS)
+    v = (row + (y + 0.5) / per_side) / CELL_ROWS
+    directions = dome_directions((column + (x + 0.5) / per_side) / CELL_COLUMNS, v)
+    flux = np.sin(v * np.pi / 2)
+    flux /= flux.sum(axis=1, keepdims=True)
+    return Beams(
+        directions.reshape(-1, 3).astype(np.float32),
+        np.repeat(flux.reshape(-1, 1), 3, axis=1).astype(np.float32),
+        np.repeat(np.arange(CELLS), per_side**2),
+    )
+
+
+def _morton_code(u: FloatArray, v: FloatArray) -> IntArray:
+    def spread(fraction: FloatArray) -> IntArray:
+        bits = np.minimum(fraction * 2**16, 2**16 - 1).astype(np.int64)
+        for shift, mask in (8, 0x00FF00FF), (4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555):
+            bits = (bits | bits << shift) & mask
+        return bits
+
+    # The dome is four times as wide as it is high.
+    return spread(u) << 1 | spread(v / 4)

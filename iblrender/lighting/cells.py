@@ -1,0 +1,70 @@
+"""A sky's flux in each cell of the grid that scenes are traced on."""
+
+from functools import cache, lru_cache
+
+import numpy as np
+
+from iblrender.base.arrays import FloatArray
+from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_ROWS, CELLS
+from iblrender.lighting.peaks import Peaks
+from iblrender.lighting.sampling import spread_across, spread_down
+from iblrender.sky.projections import dome_solid_angles
+
+_QUANTILES = (np.arange(32) + 0.5) / 32  # of a texel's filter, or of a cell
+
+
+def cell_fluxes(dome: FloatArray, peaks: Peaks) -> FloatArray:
+    """RGB flux of each sky cell, (2, cells, 3): of the smooth part, then of the peaks.
+
+    A cell's response is its mean. Summing the sky over cells would hold it constant across each,
+    so the sky is summed against a sloping reconstruction that has the same means.
+    """
+    rows, columns, _ = dome.shape
+    down, across = _reconstruction(rows, columns)
+    weighted, _ = cell_weights(rows, columns)
+    bands = (weighted @ dome.reshape(rows, -1)).reshape(CELL_ROWS, columns, 3)
+    whole = across.T @ bands
+    row, column = np.divmod(peaks.places, columns)
+    spread = (down[row][:, :, None] * peaks.flux[:, None].astype(np.float32)).reshape(
+        -1, CELL_ROWS * 3
+    )
+    sharp = (spread.T @ across[column]).reshape(CELL_ROWS, 3, CELL_COLUMNS).transpose(0, 2, 1)
+    return np.stack([whole - sharp, sharp]).reshape(2, CELLS, 3)
+
+
+def cell_weights(rows: int, columns: int) -> tuple[FloatArray, FloatArray]:
+    """For one channel of a dome, `down @ dome @ across` is the flux of each cell."""
+    down, across = _reconstruction(rows, columns)
+    return (down * dome_solid_angles(rows, columns)).T.astype(np.float32), across
+
+
+@lru_cache(maxsize=8)
+def _reconstruction(rows: int, columns: int) -> tuple[FloatArray, FloatArray]:
+    """Each cell row's and cell column's function, averaged over each texel's filter."""
+    v, weight = spread_down(np.arange(rows)[:, None], _QUANTILES, rows)
+    down = np.average(_row_hats(v), 1, np.broadcast_to(weight[..., None], (*v.shape, CELL_ROWS)))
+    across = _column_hats(spread_across(np.arange(columns)[:, None], _QUANTILES, columns)).mean(1)
+    unmix_rows, unmix_columns = _hats_from_means()
+    return (down @ unmix_rows).astype(np.float32), (across @ unmix_columns).astype(np.float32)
+
+
+@cache
+def _hats_from_means() -> tuple[FloatArray, FloatArray]:
+    v = (np.arange(CELL_ROWS)[:, None] + _QUANTILES) / CELL_ROWS
+    weight = np.sin(v * np.pi / 2)[..., None]
+    row_means = np.sum(_row_hats(v) * weight, axis=1) / weight.sum(axis=1)
+    u = (np.arange(CELL_COLUMNS)[:, None] + _QUANTILES) / CELL_COLUMNS
+    return np.linalg.inv(row_means), np.linalg.inv(_column_hats(u).mean(axis=1))
+
+
+def _row_hats(v: FloatArray) -> FloatArray:
+    """Linear between the centres of the cell rows, and on past the first and last."""
+    place = (v * CELL_ROWS - 0.5)[..., None]
+    above = np.clip(np.floor(place), 0, CELL_ROWS - 2)
+    rows = np.arange(CELL_ROWS)
+    return np.asarray((rows == above) * (above + 1 - place) + (rows == above + 1) * (place - above))
+
+
+def _column_hats(u: FloatArray) -> FloatArray:
+    offset = (u[..., None] * CELL_COLUMNS - 0.5 - np.arange(CELL_COLUMNS)) % CELL_COLUMNS
+    return np.asarray(np.maximum(1 - np.minimum(offset, CELL_COLUMNS - offset), 0))

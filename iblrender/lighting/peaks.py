@@ -1,0 +1,59 @@
+"""The peaks of a sky: the light far above its mean, which casts sharp shadows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.lighting.cell_grid import CELLS, cell_of
+from iblrender.sky.projections import dome_solid_angles
+
+PEAK_LEVEL = 8.0  # times the mean of the capped sky
+_CAPPING_ROUNDS = 6  # a sky that is all sun never settles; six rounds leave it under 1e-5
+# A cell's peaks with less than this share of the ground's light are not worth their own rays.
+_FAINT_SHARE = 0.008
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    shape: tuple[int, int]
+    """Rows and columns of the dome."""
+    places: IntArray
+    """Sorted flat indices of the texels that hold peaks."""
+    part: FloatArray
+    """The share of each such texel's radiance that belongs to the peak."""
+    flux: FloatArray
+    """RGB flux of that share, (texels, 3)."""
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def removed_from(self, texels: FloatArray) -> FloatArray:
+        """A copy of the dome, or of its luminance, that holds the smooth part alone."""
+        smooth = texels.copy()
+        smooth.reshape(np.prod(self.shape), -1)[self.places] *= 1 - self.part[:, None]
+        return smooth
+
+
+def find_peaks(dome: FloatArray, luminance: FloatArray, irradiance: float) -> Peaks:
+    """`irradiance` is the luminous irradiance of open ground, against which a peak is faint."""
+    rows, columns = luminance.shape
+    solid_angles = dome_solid_angles(rows, columns)[:, 0]
+    # Every second texel each way is plenty for the mean of a capped sky.
+    step = 2 if rows >= 128 else 1
+    sparse, weights = np.ascontiguousarray(luminance[::step, ::step]), solid_angles[::step]
+    level = np.inf
+    for _ in range(_CAPPING_ROUNDS):
+        capped_rows = np.minimum(sparse, np.float32(level)).mean(axis=1)
+        level = PEAK_LEVEL * float(capped_rows @ weights / weights.sum())
+
+    places = np.flatnonzero(luminance > level)
+    row, column = np.divmod(places, columns)
+    bright = luminance.ravel()[places]
+    cell = cell_of((column + 0.5) / columns, (row + 0.5) / rows)
+    cell_flux = np.bincount(cell, (bright - level) * solid_angles[row], CELLS)
+    strong = cell_flux[cell] > _FAINT_SHARE * irradiance
+
+    places, part = places[strong], 1 - level / bright[strong]
+    flux = dome.reshape(-1, 3)[places] * (solid_angles[row[strong]] * part)[:, None]
+    return Peaks((rows, columns), places, part, flux)
