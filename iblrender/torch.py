@@ -145,14 +145,14 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
 
     def _amounts(self, fluxes: torch.Tensor, scene: str) -> torch.Tensor:
         """Of each of the scene's pictures, (B, 3, rank)."""
-        mixes = self._constant(fluxes, (scene, "mixes"), lambda: self._maps[scene].mixes)
+        mixes = self._constant(fluxes, (scene, "mixes"), lambda: self._maps[scene].coefficients)
         return torch.einsum("ckn,bcn->bck", mixes, fluxes)
 
     def _pixels(self, fluxes: torch.Tensor, scene: str, whole: bool) -> torch.Tensor:
         """Radiance, (B, 3, pixels): of the whole picture, or of its object."""
         traced = self._maps[scene]
         chosen = slice(None) if whole else traced.layout.on_object.ravel()
-        pictures = self._constant(fluxes, (scene, whole), lambda: traced.pictures[chosen].T)
+        pictures = self._constant(fluxes, (scene, whole), lambda: traced.basis[chosen].T)
         tint = self._constant(fluxes, (scene, whole, "tint"), lambda: traced.tint[chosen].T)
         return self._amounts(fluxes, scene) @ pictures * tint
 
@@ -164,7 +164,7 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
             ground = (traced.layout.on_ground & traced.layout.scored).ravel()
             # The ground is grey, so one channel speaks for all.
             scale = traced.tint[ground, :1] / traced.layout.albedo.reshape(-1, 3)[ground, :1]
-            triangle = np.asarray(np.linalg.qr(traced.pictures[ground] * scale, "r"))
+            triangle = np.asarray(np.linalg.qr(traced.basis[ground] * scale, "r"))
             return np.asarray(triangle.T / math.sqrt(len(scale)))
 
         factor = self._constant(fluxes, (scene, "ground"), root)

@@ -16,10 +16,10 @@ from iblrender.scene import find_scene
 
 @dataclass(frozen=True, eq=False)
 class LinearMap:
-    """Channel c of the picture is tint[:, c] × (pictures @ mixes[c] @ the cells' fluxes)."""
+    """Channel c of the picture is tint[:, c] × (basis @ coefficients[c] @ the cells' fluxes)."""
 
-    pictures: FloatArray
-    mixes: FloatArray
+    basis: FloatArray
+    coefficients: FloatArray
     tint: FloatArray
     ground_cosines: FloatArray
     """The irradiance of open ground per unit flux of each cell."""
@@ -37,6 +37,6 @@ def traced_map(scene: str) -> LinearMap:
     layout = LayoutTracer(description, variant).layout
     beams = cell_beams(8)
     cosines = (beams.directions[:, 1] * beams.flux[:, 0]).reshape(CELLS, -1).sum(axis=1)
-    pictures = response.pictures.swapaxes(1, 2).reshape(-1, response.mixes.shape[1])
-    pictures = pictures[: description.pixels]
-    return LinearMap(pictures, response.mixes[..., :CELLS], response.tint.T, cosines, layout)
+    basis = response.basis.swapaxes(1, 2).reshape(-1, response.coefficients.shape[1])
+    basis = basis[: description.pixels]
+    return LinearMap(basis, response.coefficients[..., :CELLS], response.tint.T, cosines, layout)

@@ -22,7 +22,9 @@ _DIRECT_RAYS, _PATCH_DIRECT_RAYS = 32, 16  # per cell, where an edge crosses it
 _BOUNCE_RAYS, _PATCH_BOUNCE_RAYS = 2048, 4096
 _RANK = 160  # fewer blur the soft shadows of bright clouds; more only cost time
 _OVERSAMPLING = 32  # of the randomised SVD
-_BLOCK = 256  # pixels, whose pictures stay in the processor's cache for all three channels
+_BLOCK = (
+    256  # pixels, whose part of the basis stays in the processor's cache for all three channels
+)
 _BANDS = [range(start, start + CELL_COLUMNS) for start in range(0, CELLS, CELL_COLUMNS)]
 
 
@@ -30,17 +32,17 @@ _BANDS = [range(start, start + CELL_COLUMNS) for start in range(0, CELLS, CELL_C
 class Response:
     states: IntArray
     """Each pixel's view of each cell, (cells, pixels)."""
-    pictures: FloatArray
-    """(blocks of pixels, rank, `_BLOCK`), filled up with zeros."""
-    mixes: FloatArray
-    """What each cell's smooth flux, then its peaks', gives of each picture: (3, rank, 2 cells)."""
+    basis: FloatArray
+    """Basis pictures, (blocks of pixels, rank, `_BLOCK`), filled up with zeros."""
+    coefficients: FloatArray
+    """Of each basis picture, per unit smooth or peak flux of each cell: (3, rank, 2 cells)."""
     tint: FloatArray
-    """Each pixel's own colour, taken out so that the channels share their pictures: (3, pixels)."""
+    """Each pixel's own colour, taken out so that the channels share one basis: (3, pixels)."""
 
     def radiance(self, cell_fluxes: FloatArray) -> FloatArray:
         """All of the smooth part's light, and what the peaks give after a bounce: (3, pixels)."""
-        amounts = self.mixes @ np.ascontiguousarray(cell_fluxes.reshape(-1, 3).T[..., None])
-        blocks = amounts.reshape(3, 1, -1) @ self.pictures[:, None]
+        amounts = self.coefficients @ np.ascontiguousarray(cell_fluxes.reshape(-1, 3).T[..., None])
+        blocks = amounts.reshape(3, 1, -1) @ self.basis[:, None]
         return np.asarray(blocks.swapaxes(0, 1).reshape(3, -1)[:, : self.tint.shape[1]] * self.tint)
 
 
@@ -72,10 +74,10 @@ def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers
     tint = np.linalg.norm(pixels.moment, axis=0)
     tint = np.maximum(tint / np.maximum(tint.max(axis=0), 1e-30), 1e-2)
     matrix /= tint[..., None, None]
-    pictures, mixes = _factorise(matrix.reshape(3, pixels.count, -1))
-    padded = np.pad(pictures, ((0, -pixels.count % _BLOCK), (0, 0)))
-    blocks = padded.reshape(-1, _BLOCK, pictures.shape[1]).swapaxes(1, 2)
-    return Response(states, np.ascontiguousarray(blocks), mixes, tint)
+    basis, coefficients = _factorise(matrix.reshape(3, pixels.count, -1))
+    padded = np.pad(basis, ((0, -pixels.count % _BLOCK), (0, 0)))
+    blocks = padded.reshape(-1, _BLOCK, basis.shape[1]).swapaxes(1, 2)
+    return Response(states, np.ascontiguousarray(blocks), coefficients, tint)
 
 
 def _each_alone(
@@ -121,9 +123,9 @@ def _factorise(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
     width = min(_RANK + _OVERSAMPLING, pixels)
     sketch = prior @ rng.standard_normal((3, 2 * CELLS, width), np.float32)
     for _ in range(2):
-        pictures = _orthonormal((matrix @ sketch).sum(axis=0))
-        mixes = pictures.T @ matrix
-        weighted = mixes @ prior
+        basis = _orthonormal((matrix @ sketch).sum(axis=0))
+        coefficients = basis.T @ matrix
+        weighted = coefficients @ prior
         strengths, axes = np.linalg.eigh(
             np.einsum("cai,cbi->ab", weighted, weighted, dtype=float, optimize=True)
         )
@@ -132,7 +134,7 @@ def _factorise(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
         )
         sketch = prior @ weighted.transpose(0, 2, 1) @ whitening
     kept = axes[:, -_RANK:].astype(np.float32)
-    return pictures @ kept, kept.T @ mixes
+    return basis @ kept, kept.T @ coefficients
 
 
 def _orthonormal(columns: FloatArray) -> FloatArray:
