@@ -21,6 +21,7 @@ from iblrender.cli.sky_options import refuse_to_overwrite, sky_options
     metavar="EV",
     help="Of a PNG. Default: so that white is nearly white. Give the same for skies side by side.",
 )
+@click.option("--whole-sphere", is_flag=True, help="Light from below the horizon too.")
 @sky_options
 @render_options
 def command(

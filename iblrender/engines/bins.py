@@ -46,11 +46,11 @@ def surface_key(point: Jit, normal: Jit, size: float, wide: bool = False) -> tup
     return _pack(point / (size * WIDENING**wide), side + _WIDE_KIND * wide)
 
 
-def sky_key(direction: Jit, size: float) -> tuple[Jit, Jit]:
-    """The bin of a direction, and whether it is above the horizon. Each spans size² sr."""
-    stretch = dr.sqrt(2 / (1 + direction.y)) / size  # Lambert's equal-area map
+def sky_bin(direction: Jit, size: float) -> Jit:
+    """The key of a direction's bin. Each spans size² sr, and none crosses the horizon."""
+    stretch = dr.sqrt(2 / (1 + dr.abs(direction.y))) / size  # Lambert's equal-area map of a half
     place = mi.Point3f(direction.x * stretch, 0, direction.z * stretch)
-    return _pack(place, mi.UInt64(_SKY_KIND))[0], direction.y > 0
+    return _pack(place, dr.select(direction.y > 0, mi.UInt64(_SKY_KIND), _SKY_KIND + 1))[0]
 
 
 def camera_key(landing: Landing, sizes: BinSizes) -> tuple[Jit, Jit]:
@@ -58,8 +58,8 @@ def camera_key(landing: Landing, sizes: BinSizes) -> tuple[Jit, Jit]:
     normal, albedo = landing.lambertian()
     on_surface, in_reach = surface_key(landing.hit.p, normal, sizes.surface)
     area = _surface_area(landing.hit.p, mi.Vector3f(landing.hit.n), sizes.surface)
-    in_sky, above = sky_key(landing.sky_direction, sizes.sky)
-    glints = dr.select(above & (landing.events > 0), mi.Color3f(1), 0)
+    in_sky = sky_bin(landing.sky_direction, sizes.sky)
+    glints = dr.select(landing.events > 0, mi.Color3f(1), 0)
     response = dr.select(landing.escaped, glints, dr.select(in_reach, albedo / (dr.pi * area), 0))
     return dr.select(landing.escaped, in_sky, on_surface), landing.weight * response
 

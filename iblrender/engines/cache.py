@@ -75,7 +75,7 @@ def _warn_once(folder: Path, cause: str | None) -> None:
 def _key(description: Description, tracer: str) -> str:
     size = (description.width, description.height)
     versions = (mi.__version__, dr.__version__, source_digest(tracer))
-    facts = (description.digest, size, mi.variant(), *versions)
+    facts = (description.digest, size, description.whole_sphere, mi.variant(), *versions)
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
 

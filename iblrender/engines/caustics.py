@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from iblrender.base.arrays import FloatArray
-from iblrender.engines.bins import BinSizes, sky_key, surface_key
+from iblrender.engines.bins import BinSizes, sky_bin, surface_key
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (
     Landing,
@@ -74,7 +74,7 @@ class LightTracer:
 
     def glints(self, beams: DeviceBeams) -> Deposit:
         direction, flux = beams.at(dr.arange(mi.UInt32, beams.count))
-        return Deposit(sky_key(direction, self.sizes.sky)[0], flux / self.sizes.sky**2)
+        return Deposit(sky_bin(direction, self.sizes.sky), flux / self.sizes.sky**2)
 
     def caustics(
         self, beams: DeviceBeams, photons: float, seed: Jit, bounces: int = 0

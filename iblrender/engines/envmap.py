@@ -7,9 +7,9 @@ from iblrender.engines.native import Jit, dr, mi
 from iblrender.lighting.sampling import TOP_ROW_SCALE
 
 
-def emitter(dome: FloatArray | None = None) -> dict[str, object]:
+def emitter(dome: FloatArray | None = None, whole_sphere: bool = False) -> dict[str, object]:
     """Without a dome, one that waits for `set_sky`."""
-    rows = np.ones((3, 4, 3), np.float32) if dome is None else corner_aligned(dome)
+    rows = np.ones((3, 4, 3), np.float32) if dome is None else corner_aligned(dome, whole_sphere)
     return {
         "type": "envmap",
         "bitmap": mi.Bitmap(rows),
@@ -19,28 +19,33 @@ def emitter(dome: FloatArray | None = None) -> dict[str, object]:
     }
 
 
-def set_sky(scene: Jit, dome: FloatArray) -> None:
+def set_sky(scene: Jit, dome: FloatArray, whole_sphere: bool = False) -> None:
     """Not for the scalar variant, which silently reads a map of a new size as if of the old."""
     assert dr.is_jit_v(mi.Float)
-    rows = corner_aligned(dome)
+    rows = corner_aligned(dome, whole_sphere)
     parameters = mi.traverse(scene.environment())
     # Mitsuba keeps a wrapped column on each side, and silently takes an array without them.
     parameters["data"] = mi.TensorXf(np.concatenate([rows[:, -1:], rows, rows[:, :1]], axis=1))
     parameters.update()
 
 
-def corner_aligned(dome: FloatArray) -> FloatArray:
-    """A full panorama whose rows run from pole to pole, black from the horizon down.
+def corner_aligned(dome: FloatArray, whole_sphere: bool = False) -> FloatArray:
+    """A full panorama whose rows run from pole to pole, black below the dome.
 
     Mitsuba puts its first row on the pole, where a file's is half a texel below. With a row on
     each texel centre and on each border, its filter equals the texel-centred one.
     """
     height, width, _ = dome.shape
-    rows = np.zeros((4 * height + 1, width, 3), np.float32)
+    rows = np.zeros(((2 if whole_sphere else 4) * height + 1, width, 3), np.float32)
     centres, borders = rows[1 : 2 * height : 2], rows[2 : 2 * height - 1 : 2]
     centres[:] = dome
     centres[0] *= TOP_ROW_SCALE
     rows[0] = centres[0]
+    if whole_sphere:
+        centres[-1] *= TOP_ROW_SCALE
+        rows[-1] = centres[-1]
+        borders[:] = 0.5 * (centres[:-1] + centres[1:])
+        return rows
     borders += 0.5 * centres[:-1]
     borders[:-1] += 0.5 * centres[1:-1]
     # The last row gets half the spread at twice the height: the same flux and elevation, and

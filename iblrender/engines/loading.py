@@ -29,6 +29,8 @@ class Description:
     materials: frozenset[str]
     digest: str
     """Of every file that the scene reads."""
+    whole_sphere: bool = False
+    """Whether it is to be lit from below the horizon too."""
 
     @property
     def pixels(self) -> int:

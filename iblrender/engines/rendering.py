@@ -54,7 +54,7 @@ def render_scene(lights: Sequence[Light], scene: Scene, settings: Settings) -> l
         raise ValueError("the lights and the settings differ in whole_sphere")
     variant = choose_variant(settings.variant)
     with using(variant), one_blas_thread():
-        description = describe(scene, settings.resolution)
+        description = _described(scene, settings)
         engine, notes = _choose_engine(description, variant, settings.engine)
         layout = _layout_tracer(description, variant)
 
@@ -97,7 +97,7 @@ def plan_scenes(scenes: Iterable[Scene], settings: Settings) -> tuple[str, list[
     variant, plans = choose_variant(settings.variant), []
     with using(variant):
         for scene in scenes:
-            found = describe(scene, settings.resolution)
+            found = _described(scene, settings)
             engine, _ = _choose_engine(found, variant, settings.engine)
             facts = found.digest, found.width, found.height, engine
             plans.append(ScenePlan(scene.name, *facts, _why_unscorable(found, variant)))
@@ -109,10 +109,14 @@ def warm_scenes(scenes: Iterable[Scene], settings: Settings) -> None:
     variant = choose_variant(settings.variant)
     with using(variant):
         for scene in scenes:
-            description = describe(scene, settings.resolution)
+            description = _described(scene, settings)
             _ = _layout_tracer(description, variant).layout
             if _choose_engine(description, variant, settings.engine)[0] == "relight":
                 traced_scene(description)
+
+
+def _described(scene: Scene, settings: Settings) -> Description:
+    return replace(describe(scene, settings.resolution), whole_sphere=settings.whole_sphere)
 
 
 def _choose_engine(

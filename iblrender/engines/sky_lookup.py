@@ -3,13 +3,14 @@
 from iblrender.base.arrays import FloatArray
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import opaque_uint, to_floats
+from iblrender.lighting.cell_grid import lowest_v
 
 
 def dome_place(direction: Jit) -> tuple[Jit, Jit]:
-    """u round the compass, and v from the zenith (0) to the horizon (1)."""
+    """u round the compass, and v from the zenith (0) through the horizon (1) to the nadir (2)."""
     u = 0.5 + dr.atan2(direction.x, -direction.z) * dr.inv_two_pi
     off_axis = dr.sqrt(dr.square(direction.x) + dr.square(direction.z))
-    return u, dr.atan2(off_axis, direction.y) * (2 / dr.pi)
+    return u, dr.minimum(dr.atan2(off_axis, direction.y) * (2 / dr.pi), 2)
 
 
 def dome_direction(u: Jit, v: Jit) -> Jit:
@@ -21,16 +22,17 @@ def dome_direction(u: Jit, v: Jit) -> Jit:
 class DeviceDome:
     """Unlike an `envmap`, it builds no sampling table, so it costs one copy to make."""
 
-    def __init__(self, dome: FloatArray) -> None:
+    def __init__(self, dome: FloatArray, whole_sphere: bool = False) -> None:
+        self.lowest_v = lowest_v(whole_sphere)
         self.rows, self.columns = (opaque_uint(size) for size in dome.shape[:2])
         self.texels = to_floats(dome)
 
     def radiance(self, direction: Jit, active: Jit = True) -> Jit:
-        """Bilinear between texel centres, and black below the horizon."""
-        active = active & (direction.y > 0)
+        """Bilinear between texel centres, and black below the dome."""
         u, v = dome_place(direction)
+        active = active & (v <= self.lowest_v)
         x = (u + 1) * mi.Float(self.columns) - 0.5
-        y = dr.clip(v * mi.Float(self.rows) - 0.5, 0, mi.Float(self.rows - 1))
+        y = dr.clip(v / self.lowest_v * mi.Float(self.rows) - 0.5, 0, mi.Float(self.rows - 1))
         left, top = mi.UInt32(x), mi.UInt32(y)
 
         def along(row: Jit) -> Jit:

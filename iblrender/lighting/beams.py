@@ -6,7 +6,7 @@ import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.base.color import luminance
-from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_ROWS, CELLS, cell_of
+from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_ROWS, cell_of
 from iblrender.lighting.peaks import Peaks
 from iblrender.lighting.sampling import draw
 from iblrender.sky.projections import dome_directions
@@ -32,22 +32,22 @@ def draw_beams(peaks: Peaks, seed: int) -> Beams:
         nothing = np.zeros((0, 3), np.float32)
         return Beams(nothing, nothing, np.zeros(0, np.intp))
     luminous = luminance(peaks.flux)
-    drawn = draw(luminous, peaks.places, peaks.shape, _BEAM_COUNT, seed)
+    drawn = draw(luminous, peaks.places, peaks.shape, _BEAM_COUNT, seed, peaks.whole_sphere)
     flux = (peaks.flux / luminous[:, None])[drawn.texel] * drawn.flux[:, None]
     # Luminance is exact already; this makes the colour so too.
     flux *= peaks.flux.sum(0) / np.maximum(flux.sum(0), np.finfo(float).tiny)
-    cell = cell_of(drawn.u, drawn.v)
+    cell = cell_of(drawn.u, drawn.v, peaks.whole_sphere)
     order = np.argsort(cell << 32 | _morton_code(drawn.u, drawn.v))
     return Beams(drawn.directions[order], flux[order].astype(np.float32), cell[order])
 
 
-def cell_beams(per_side: int) -> Beams:
-    """Unit flux from each cell, spread evenly over it. `per_side` is a power of two."""
+def cell_beams(per_side: int, cells: int) -> Beams:
+    """Unit flux spread evenly over each of the first cells. `per_side` is a power of two."""
     index = np.arange(per_side**2)
     # In Morton order, as beams must be.
     bits = range(per_side.bit_length())
     x, y = (sum((index >> 2 * bit + axis & 1) << bit for bit in bits) for axis in (0, 1))
-    row, column = np.divmod(np.arange(CELLS)[:, None], CELL_COLUMNS)
+    row, column = np.divmod(np.arange(cells)[:, None], CELL_COLUMNS)
     v = (row + (y + 0.5) / per_side) / CELL_ROWS
     directions = dome_directions((column + (x + 0.5) / per_side) / CELL_COLUMNS, v)
     flux = np.sin(v * np.pi / 2)
@@ -55,7 +55,7 @@ def cell_beams(per_side: int) -> Beams:
     return Beams(
         directions.reshape(-1, 3).astype(np.float32),
         np.repeat(flux.reshape(-1, 1), 3, axis=1).astype(np.float32),
-        np.repeat(np.arange(CELLS), per_side**2),
+        np.repeat(np.arange(cells), per_side**2),
     )
 
 

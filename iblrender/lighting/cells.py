@@ -5,10 +5,9 @@ from functools import cache, lru_cache
 import numpy as np
 
 from iblrender.base.arrays import FloatArray
-from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_ROWS, CELLS
+from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_ROWS, row_solid_angles
 from iblrender.lighting.peaks import Peaks
 from iblrender.lighting.sampling import spread_across, spread_down
-from iblrender.sky.projections import dome_solid_angles
 
 _QUANTILES = (np.arange(32) + 0.5) / 32  # of a texel's filter, or of a cell
 
@@ -20,32 +19,38 @@ def cell_fluxes(dome: FloatArray, peaks: Peaks) -> FloatArray:
     so the sky is summed against a sloping reconstruction that has the same means.
     """
     rows, columns, _ = dome.shape
-    down, across = _reconstruction(rows, columns)
-    weighted, _ = cell_weights(rows, columns)
-    bands = (weighted @ dome.reshape(rows, -1)).reshape(CELL_ROWS, columns, 3)
+    down, across = _reconstruction(rows, columns, peaks.whole_sphere)
+    weighted, _ = cell_weights(rows, columns, peaks.whole_sphere)
+    bands = (weighted @ dome.reshape(rows, -1)).reshape(-1, columns, 3)
     whole = across.T @ bands
     row, column = np.divmod(peaks.places, columns)
-    spread = (down[row][:, :, None] * peaks.flux[:, None].astype(np.float32)).reshape(
-        -1, CELL_ROWS * 3
-    )
-    sharp = (spread.T @ across[column]).reshape(CELL_ROWS, 3, CELL_COLUMNS).transpose(0, 2, 1)
-    return np.stack([whole - sharp, sharp]).reshape(2, CELLS, 3)
+    spread = down[row][:, :, None] * peaks.flux[:, None].astype(np.float32)
+    sharp = spread.reshape(len(row), 3 * len(bands)).T @ across[column]
+    sharp = sharp.reshape(-1, 3, CELL_COLUMNS).transpose(0, 2, 1)
+    return np.stack([whole - sharp, sharp]).reshape(2, -1, 3)
 
 
-def cell_weights(rows: int, columns: int) -> tuple[FloatArray, FloatArray]:
+def cell_weights(
+    rows: int, columns: int, whole_sphere: bool = False
+) -> tuple[FloatArray, FloatArray]:
     """For one channel of a dome, `down @ dome @ across` is the flux of each cell."""
-    down, across = _reconstruction(rows, columns)
-    return (down * dome_solid_angles(rows, columns)).T.astype(np.float32), across
+    down, across = _reconstruction(rows, columns, whole_sphere)
+    return (down * row_solid_angles(rows, columns, whole_sphere)).T.astype(np.float32), across
 
 
 @lru_cache(maxsize=8)
-def _reconstruction(rows: int, columns: int) -> tuple[FloatArray, FloatArray]:
+def _reconstruction(rows: int, columns: int, whole_sphere: bool) -> tuple[FloatArray, FloatArray]:
     """Each cell row's and cell column's function, averaged over each texel's filter."""
-    v, weight = spread_down(np.arange(rows)[:, None], _QUANTILES, rows)
-    down = np.average(_row_hats(v), 1, np.broadcast_to(weight[..., None], (*v.shape, CELL_ROWS)))
-    across = _column_hats(spread_across(np.arange(columns)[:, None], _QUANTILES, columns)).mean(1)
     unmix_rows, unmix_columns = _hats_from_means()
-    return (down @ unmix_rows).astype(np.float32), (across @ unmix_columns).astype(np.float32)
+    v, weight = spread_down(np.arange(rows)[:, None], _QUANTILES, rows, whole_sphere)
+    functions = _row_hats(np.minimum(v, 2 - v)) @ unmix_rows
+    if whole_sphere:
+        # The lower half mirrors the upper. No slope crosses the horizon, where a ground cuts it.
+        below = (v > 1)[..., None]
+        functions = np.concatenate([functions * ~below, functions[..., ::-1] * below], axis=-1)
+    down = np.sum(functions * weight[..., None], axis=1) / weight.sum(axis=1, keepdims=True)
+    across = _column_hats(spread_across(np.arange(columns)[:, None], _QUANTILES, columns)).mean(1)
+    return down.astype(np.float32), (across @ unmix_columns).astype(np.float32)
 
 
 @cache

@@ -4,17 +4,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from iblrender.base.arrays import FloatArray
 from iblrender.base.blas import one_blas_thread
 from iblrender.base.color import luminance
 from iblrender.base.errors import InputError
 from iblrender.lighting.beams import Beams, draw_beams
+from iblrender.lighting.cell_grid import row_solid_angles
 from iblrender.lighting.cells import cell_fluxes
 from iblrender.lighting.peaks import Peaks, find_peaks
 from iblrender.lighting.probes import Probes
 from iblrender.rendered import GlassReading, ShadowReading
+from iblrender.sky.grid import grid_of
 from iblrender.sky.model import Sky
 from iblrender.sky.sun import Cap, brightest_cap
+from iblrender.sky.transport import transport
 
 _PEAK_RANGE = (1e-20, 1e30)  # beyond it, rendering would underflow or overflow float32
 _REDRAWS = 6  # of the probes, for a standard error good to a third of itself
@@ -23,6 +28,9 @@ _REDRAWS = 6  # of the probes, for a standard error good to a third of itself
 @dataclass(frozen=True)
 class Light:
     """A sky, split into a smooth dome and the peaks that cast sharp shadows.
+
+    Only what lies above the horizon gives light, unless `whole_sphere`. The sun and the probes'
+    readings are always those of the sky above the horizon.
 
     Each part is worked out on first use, and lives as long as the Light does.
     """
@@ -34,6 +42,8 @@ class Light:
         if not isinstance(self.sky, Sky):
             kind = type(self.sky).__name__
             raise InputError(f"{kind}: not a Sky. Use read_sky(path) or Sky(array).")
+        if self.whole_sphere:
+            _require_lower_half(self.sky)
         peak, (low, high) = float(self.luminance.max()), _PEAK_RANGE
         if not low <= peak <= high:
             raise InputError(
@@ -44,24 +54,37 @@ class Light:
     def __reduce__(self) -> tuple[Any, ...]:
         return Light, (self.sky, self.whole_sphere)
 
-    @property
+    @cached_property
     def dome(self) -> FloatArray:
-        """RGB radiance from the zenith to the horizon, (rows, columns, 3)."""
-        return self.sky.dome
+        """RGB radiance, (rows, columns, 3), from the zenith to the horizon or to the nadir."""
+        sky = self.sky
+        if not self.whole_sphere:
+            return sky.dome
+        rows, columns, _ = sky.dome.shape
+        grid = grid_of("latlong", 2 * rows, columns)
+        return sky.radiance if grid == sky.grid else transport(sky.radiance, sky.grid, grid)
 
-    @property
+    @cached_property
     def luminance(self) -> FloatArray:
         """Luminance of `dome`, (rows, columns)."""
-        return self.sky.dome_luminance
+        return luminance(self.dome) if self.whole_sphere else self.sky.dome_luminance
 
-    @property
+    @cached_property
     def illumination(self) -> float:
         """Σ solid angle × luminance over `dome`."""
-        return self.sky.illumination
+        if not self.whole_sphere:
+            return self.sky.illumination
+        rows, columns = self.luminance.shape
+        solid_angles = row_solid_angles(rows, columns, whole_sphere=True)[:, 0]
+        return float(solid_angles @ self.luminance.sum(axis=1, dtype=np.float64))
 
     @cached_property
     def peaks(self) -> Peaks:
-        return find_peaks(self.dome, self.luminance, float(luminance(self.sky.irradiance_rgb)))
+        # That of open ground; or, with no ground, the mean over surfaces that face every way.
+        irradiance = (
+            self.illumination / 4 if self.whole_sphere else luminance(self.sky.irradiance_rgb)
+        )
+        return find_peaks(self.dome, self.luminance, float(irradiance), self.whole_sphere)
 
     @cached_property
     def beams(self) -> Beams:
@@ -101,4 +124,17 @@ class Light:
         return self._probes_from(0)
 
     def _probes_from(self, seed: int) -> Probes:
-        return Probes(self.luminance, self.peaks, self.beams_from(seed), seed)
+        above = self._sky_alone if self.whole_sphere else self
+        return Probes(above.luminance, above.peaks, above.beams_from(seed), seed)
+
+    @cached_property
+    def _sky_alone(self) -> "Light":
+        return Light(self.sky)
+
+
+def _require_lower_half(sky: Sky) -> None:
+    if sky.grid.projection.hemisphere:
+        raise InputError(
+            f"{sky.name}: a {sky.projection} map holds only the sky, so it cannot light the whole "
+            "sphere. Give a full panorama, or leave out --whole-sphere."
+        )

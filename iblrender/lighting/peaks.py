@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
-from iblrender.lighting.cell_grid import CELLS, cell_of
-from iblrender.sky.projections import dome_solid_angles
+from iblrender.lighting.cell_grid import cell_of, lowest_v, row_solid_angles
 
 PEAK_LEVEL = 8.0  # times the mean of the capped sky
 _CAPPING_ROUNDS = 6  # a sky that is all sun never settles; six rounds leave it under 1e-5
-# A cell's peaks with less than this share of the ground's light are not worth their own rays.
+# A cell's peaks with less than this share of a surface's light are not worth their own rays.
 _FAINT_SHARE = 0.008
 
 
@@ -18,6 +17,7 @@ _FAINT_SHARE = 0.008
 class Peaks:
     shape: tuple[int, int]
     """Rows and columns of the dome."""
+    whole_sphere: bool
     places: IntArray
     """Sorted flat indices of the texels that hold peaks."""
     part: FloatArray
@@ -35,10 +35,12 @@ class Peaks:
         return smooth
 
 
-def find_peaks(dome: FloatArray, luminance: FloatArray, irradiance: float) -> Peaks:
-    """`irradiance` is the luminous irradiance of open ground, against which a peak is faint."""
+def find_peaks(
+    dome: FloatArray, luminance: FloatArray, irradiance: float, whole_sphere: bool
+) -> Peaks:
+    """`irradiance` is a typical surface's luminous irradiance, against which a peak is faint."""
     rows, columns = luminance.shape
-    solid_angles = dome_solid_angles(rows, columns)[:, 0]
+    solid_angles = row_solid_angles(rows, columns, whole_sphere)[:, 0]
     # Every second texel each way is plenty for the mean of a capped sky.
     step = 2 if rows >= 128 else 1
     sparse, weights = np.ascontiguousarray(luminance[::step, ::step]), solid_angles[::step]
@@ -50,10 +52,12 @@ def find_peaks(dome: FloatArray, luminance: FloatArray, irradiance: float) -> Pe
     places = np.flatnonzero(luminance > level)
     row, column = np.divmod(places, columns)
     bright = luminance.ravel()[places]
-    cell = cell_of((column + 0.5) / columns, (row + 0.5) / rows)
-    cell_flux = np.bincount(cell, (bright - level) * solid_angles[row], CELLS)
+    cell = cell_of(
+        (column + 0.5) / columns, (row + 0.5) / rows * lowest_v(whole_sphere), whole_sphere
+    )
+    cell_flux = np.bincount(cell, (bright - level) * solid_angles[row])
     strong = cell_flux[cell] > _FAINT_SHARE * irradiance
 
     places, part = places[strong], 1 - level / bright[strong]
     flux = dome.reshape(-1, 3)[places] * (solid_angles[row[strong]] * part)[:, None]
-    return Peaks((rows, columns), places, part, flux)
+    return Peaks((rows, columns), whole_sphere, places, part, flux)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.lighting.cell_grid import lowest_v
 from iblrender.sky.projections import dome_directions
 
 TOP_ROW_SCALE = 12 / 13
-"""The bilinear filter holds the top row up to the pole, which gives it 13/12 of its flux."""
+"""The bilinear filter holds an end row up to its pole, which gives it 13/12 of its flux."""
 
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
@@ -19,7 +20,7 @@ class Draw:
     """Which of the given texels each direction came from."""
     u: FloatArray
     v: FloatArray
-    """Place on the dome: u round the compass, v from the zenith (0) to the horizon (1)."""
+    """Place on the dome: u round the compass, and v down from the zenith, 1 at the horizon."""
     flux: FloatArray
     """Luminous flux of each direction. It sums to that of the texels."""
 
@@ -29,7 +30,12 @@ class Draw:
 
 
 def draw(
-    flux: FloatArray, places: IntArray | None, shape: tuple[int, ...], count: int, seed: int
+    flux: FloatArray,
+    places: IntArray | None,
+    shape: tuple[int, ...],
+    count: int,
+    seed: int,
+    whole_sphere: bool = False,
 ) -> Draw:
     """Draw from the texels at the sorted flat `places` of a dome (None: from all of them).
 
@@ -51,7 +57,7 @@ def draw(
     texel, within_column = _invert(cumulative, target)
     column = (texel if places is None else places[texel]) % columns
 
-    v, weight = spread_down(row, within_row, rows)
+    v, weight = spread_down(row, within_row, rows, whole_sphere)
     u = spread_across(column, within_column, columns)
     return Draw(texel, u, v, weight * (cumulative[-1] / weight.sum()))
 
@@ -61,14 +67,18 @@ def spread_across(column: IntArray, uniform: FloatArray, columns: int) -> FloatA
     return np.asarray((column + 0.5 + _tent(uniform)) / columns % 1)
 
 
-def spread_down(row: IntArray, uniform: FloatArray, rows: int) -> tuple[FloatArray, FloatArray]:
+def spread_down(
+    row: IntArray, uniform: FloatArray, rows: int, whole_sphere: bool
+) -> tuple[FloatArray, FloatArray]:
     """Where the filter puts a texel's light, as v, and a weight that averages 1."""
-    # The last row spreads half as far, so that no light comes from below the horizon.
-    reach = np.where(row == rows - 1, 0.5, 1.0)
-    v = np.abs(row + 0.5 + reach * _tent(uniform)) / rows
+    last, per_row = row == rows - 1, lowest_v(whole_sphere) / rows
+    # A sky's last row spreads half as far, so that no light comes from below the horizon.
+    reach = np.where(last & (not whole_sphere), 0.5, 1.0)
+    v = np.abs(row + 0.5 + reach * _tent(uniform)) * per_row
+    v = np.minimum(v, 4 - v)  # what passes a pole comes back
     # The filter spreads radiance, and the same radiance is more flux further from the pole.
-    weight = np.sin(v * np.pi / 2) / np.sin((row + 0.5) / rows * np.pi / 2)
-    return v, weight * np.where(row == 0, TOP_ROW_SCALE, 1)
+    weight = np.sin(v * np.pi / 2) / np.sin((row + 0.5) * per_row * np.pi / 2)
+    return v, weight * np.where((row == 0) | (last & whole_sphere), TOP_ROW_SCALE, 1)
 
 
 def _invert(edges: FloatArray, targets: FloatArray) -> tuple[IntArray, FloatArray]:

@@ -66,14 +66,14 @@ class PathEngine:
 
     def render(self, light: Light, spp: int, seed: int) -> Traced:
         if self.is_scalar:
-            self.scene = load(self.description, emitter(light.dome))
+            self.scene = load(self.description, emitter(light.dome, light.whole_sphere))
         else:
-            set_sky(self.scene, light.dome)
-        backdrop = DeviceDome(light.dome) if self.draws_sky else None
+            set_sky(self.scene, light.dome, light.whole_sphere)
+        backdrop = DeviceDome(light.dome, light.whole_sphere) if self.draws_sky else None
         tracer = self.light_tracer if light.peaks else None
         integrator = self.stock
         if tracer:
-            smooth = DeviceDome(light.peaks.removed_from(light.dome))
+            smooth = DeviceDome(light.peaks.removed_from(light.dome), light.whole_sphere)
             integrator = caustic_free_integrator(smooth, self.description.max_depth)
 
         pass_spp, passes = self._plan(spp)

@@ -11,6 +11,7 @@ def direction_in_cell(cell: Jit, across: Jit, down: Jit) -> Jit:
 
 
 def cell_towards(direction: Jit) -> Jit:
+    """The cell of the whole sphere that holds a direction."""
     u, v = dome_place(direction)
-    row = dr.minimum(mi.UInt32(v * CELL_ROWS), CELL_ROWS - 1)
+    row = dr.minimum(mi.UInt32(v * CELL_ROWS), 2 * CELL_ROWS - 1)
     return row * CELL_COLUMNS + mi.UInt32(u * CELL_COLUMNS) % CELL_COLUMNS

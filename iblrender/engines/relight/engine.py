@@ -64,9 +64,11 @@ class RelightEngine:
         if self.caustics and lights:
             self.caustics.add(image, lights, float(_share_of(lights, light).sum()), seed)
         if self.open_sky:
-            self.open_sky.add(image, DeviceDome(light.dome).radiance)
+            self.open_sky.add(image, DeviceDome(light.dome, light.whole_sphere).radiance)
         if self.mirrored_sky:
-            self.mirrored_sky.add(image, DeviceDome(light.peaks.removed_from(light.dome)).radiance)
+            self.mirrored_sky.add(
+                image, DeviceDome(light.peaks.removed_from(light.dome), light.whole_sphere).radiance
+            )
         dr.eval(image)
         return image
 

@@ -6,6 +6,7 @@ from iblrender.engines.bins import choose_bin_sizes
 from iblrender.engines.caustics import LightTracer
 from iblrender.engines.loading import Description, load
 from iblrender.engines.rays import specular_shapes
+from iblrender.lighting.cell_grid import lowest_v
 
 MOST_PIXELS = 192 * 192  # tracing holds 14 kB a pixel, and the whole must stay under 2 GB
 _DIFFUSE = {"diffuse", "twosided"}
@@ -20,7 +21,7 @@ def find_obstacle(description: Description, variant: str) -> str | None:
     name = description.scene.name
     if variant == "scalar":
         return "the scalar variant cannot trace for relighting"
-    if description.pixels > MOST_PIXELS:
+    if description.pixels * lowest_v(description.whole_sphere) > MOST_PIXELS:
         return f"{description.width}×{description.height} pixels need too much memory to relight"
     if others := description.materials - _DIFFUSE - _SPECULAR:
         return f"{name} holds {', '.join(sorted(others))}, neither diffuse nor smooth specular"

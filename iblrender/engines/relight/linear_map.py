@@ -9,7 +9,7 @@ from iblrender.engines.loading import describe
 from iblrender.engines.relight.tracing.traced import traced_scene
 from iblrender.engines.variants import choose_variant, find_problem, using
 from iblrender.lighting.beams import cell_beams
-from iblrender.lighting.cell_grid import CELLS
+from iblrender.lighting.cell_grid import cell_count
 from iblrender.rendered import Layout
 from iblrender.scene import find_scene
 
@@ -35,8 +35,9 @@ def traced_map(scene: str) -> LinearMap:
         description = describe(find_scene(scene), None)
         response = traced_scene(description).response
     layout = LayoutTracer(description, variant).layout
-    beams = cell_beams(8)
-    cosines = (beams.directions[:, 1] * beams.flux[:, 0]).reshape(CELLS, -1).sum(axis=1)
+    cells = cell_count(whole_sphere=False)
+    beams = cell_beams(8, cells)
+    cosines = (beams.directions[:, 1] * beams.flux[:, 0]).reshape(cells, -1).sum(axis=1)
     basis = response.basis.swapaxes(1, 2).reshape(-1, response.coefficients.shape[1])
     basis = basis[: description.pixels]
-    return LinearMap(basis, response.coefficients[..., :CELLS], response.tint.T, cosines, layout)
+    return LinearMap(basis, response.coefficients[..., :cells], response.tint.T, cosines, layout)

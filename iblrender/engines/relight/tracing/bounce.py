@@ -11,7 +11,7 @@ from iblrender.engines.rays import Landing, follow, lattice, opaque_uint
 from iblrender.engines.relight.cells import cell_towards
 from iblrender.engines.relight.receivers import DeviceReceivers, Points, Receivers, surface_point
 from iblrender.engines.relight.tracing.patches import Patches
-from iblrender.lighting.cell_grid import CELL_SOLID_ANGLES, CELLS
+from iblrender.lighting.cell_grid import CELL_SOLID_ANGLES
 
 _POOL_RAYS = 2**20
 _POOL_GENERATIONS = 3
@@ -38,13 +38,18 @@ def landing_points(scene: Jit, pixels: DeviceReceivers) -> Points:
 
 
 def gather_bounce(
-    scene: Jit, receivers: DeviceReceivers, patches: Patches | None, rays: int, label: str = ""
+    scene: Jit,
+    receivers: DeviceReceivers,
+    patches: Patches | None,
+    cells: int,
+    rays: int,
+    label: str = "",
 ) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
     """For runs of receivers, radiance per unit flux of each cell and unit radiance of each patch.
 
     Both have the shape (3, receivers, sources).
     """
-    columns = CELLS + (len(patches.receivers) if patches else 0)
+    columns = cells + (len(patches.receivers) if patches else 0)
     starts = range(0, receivers.count, _RECEIVERS_PER_KERNEL)
     for start in track(starts, label) if label else starts:
         count = min(_RECEIVERS_PER_KERNEL, receivers.count - start)
@@ -52,11 +57,11 @@ def gather_bounce(
         row = lane // rays
         landing, weight = _bounce(scene, receivers, row + opaque_uint(start), lane % rays, 0)
         column = cell_towards(landing.sky_direction)
-        counts = landing.escaped & (landing.events > 0) & (landing.sky_direction.y > 0)
+        counts = landing.escaped & (landing.events > 0) & (column < cells)
         if patches:
             position, normal, albedo = surface_point(landing)
             on_patch = dr.max(albedo) > 0
-            column = dr.select(on_patch, CELLS + patches.find(position, normal, on_patch), column)
+            column = dr.select(on_patch, cells + patches.find(position, normal, on_patch), column)
             counts |= on_patch
         sums = [dr.zeros(mi.Float, count * columns) for _ in range(3)]
         for total, channel in zip(sums, weight, strict=True):
@@ -65,8 +70,8 @@ def gather_bounce(
             )
         dr.eval(sums)
         gathered = np.stack([np.array(total).reshape(count, columns) for total in sums])
-        from_cells = gathered[..., :CELLS] / CELL_SOLID_ANGLES.astype(np.float32)
-        yield slice(start, start + count), from_cells, gathered[..., CELLS:]
+        from_cells = gathered[..., :cells] / CELL_SOLID_ANGLES[:cells].astype(np.float32)
+        yield slice(start, start + count), from_cells, gathered[..., cells:]
 
 
 def _bounce(

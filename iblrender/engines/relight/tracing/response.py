@@ -15,7 +15,7 @@ from iblrender.engines.relight.tracing.bounce import gather_bounce, landing_poin
 from iblrender.engines.relight.tracing.patches import Patches, grow_patches
 from iblrender.engines.relight.tracing.visibility import PARTIAL, classify
 from iblrender.lighting.beams import cell_beams
-from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_SOLID_ANGLES, CELLS
+from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_SOLID_ANGLES, cell_count
 
 # Each count leaves its own noise under 0.1% of a picture, once summed over a sky.
 _DIRECT_RAYS, _PATCH_DIRECT_RAYS = 32, 16  # per cell, where an edge crosses it
@@ -25,7 +25,6 @@ _OVERSAMPLING = 32  # of the randomised SVD
 _BLOCK = (
     256  # pixels, whose part of the basis stays in the processor's cache for all three channels
 )
-_BANDS = [range(start, start + CELL_COLUMNS) for start in range(0, CELLS, CELL_COLUMNS)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +47,13 @@ class Response:
 
 def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers) -> Response:
     name = description.scene.name
-    lights = Lights.of(cell_beams(16))
+    count = cell_count(description.whole_sphere)
+    lights = Lights.of(cell_beams(16, count))
+    bands = [range(start, start + CELL_COLUMNS) for start in range(0, count, CELL_COLUMNS)]
     # Radiance per unit flux: (channel, pixel, smooth or peak, cell).
-    matrix = np.zeros((3, pixels.count, 2, CELLS), np.float32)
-    states = np.empty((CELLS, pixels.count), np.uint8)
-    for band in track(_BANDS, f"Tracing {name} (once): direct light"):
+    matrix = np.zeros((3, pixels.count, 2, count), np.float32)
+    states = np.empty((count, pixels.count), np.uint8)
+    for band in track(bands, f"Tracing {name} (once): direct light"):
         cells = slice(band.start, band.stop)
         states[cells] = classify(scene, pixels, band, description.width)
         matrix[:, :, 0, cells] = _each_alone(
@@ -66,7 +67,7 @@ def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers
         glow = _patch_radiance(scene, patches, lights, diffuse_bounces)
         label = f"Tracing {name} (once): bounced light"
         for rows, from_cells, from_patches in gather_bounce(
-            scene, pixels, patches, _BOUNCE_RAYS, label
+            scene, pixels, patches, count, _BOUNCE_RAYS, label
         ):
             matrix[:, rows, 1] = from_patches @ glow
             matrix[:, rows, 0] += from_cells + matrix[:, rows, 1]
@@ -96,14 +97,15 @@ def _patch_radiance(
     scene: Jit, patches: Patches | None, lights: Lights, bounces: float
 ) -> FloatArray:
     """Per unit flux of each cell, after all bounces: (3, patches, cells)."""
+    cells = len(lights.cell)
     if patches is None:
-        return np.zeros((3, 0, CELLS), np.float32)
+        return np.zeros((3, 0, cells), np.float32)
     receivers = DeviceReceivers(patches.receivers)
-    everywhere = np.full((CELLS, receivers.count), PARTIAL, np.uint8)
+    everywhere = np.full((cells, receivers.count), PARTIAL, np.uint8)
     first = _each_alone(scene, receivers, lights, everywhere, _PATCH_DIRECT_RAYS).copy()
     exchange = np.empty((3, receivers.count, receivers.count), np.float32)
     for rows, from_cells, from_patches in gather_bounce(
-        scene, receivers, patches, _PATCH_BOUNCE_RAYS
+        scene, receivers, patches, cells, _PATCH_BOUNCE_RAYS
     ):
         first[:, rows] += from_cells
         exchange[:, rows] = from_patches
@@ -118,10 +120,10 @@ def _patch_radiance(
 def _factorise(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
     """A randomised SVD that favours what skies really hold: smooth domes, and suns anywhere."""
     rng = np.random.default_rng(0)
-    prior = _sky_prior()
+    prior = _sky_prior(matrix.shape[2] // 2)
     pixels = matrix.shape[1]
     width = min(_RANK + _OVERSAMPLING, pixels)
-    sketch = prior @ rng.standard_normal((3, 2 * CELLS, width), np.float32)
+    sketch = prior @ rng.standard_normal((3, len(prior), width), np.float32)
     for _ in range(2):
         basis = _orthonormal((matrix @ sketch).sum(axis=0))
         coefficients = basis.T @ matrix
@@ -141,14 +143,15 @@ def _orthonormal(columns: FloatArray) -> FloatArray:
     return np.linalg.qr(columns)[0]
 
 
-def _sky_prior() -> FloatArray:
+def _sky_prior(cells: int) -> FloatArray:
     """Turns white noise into cell fluxes with about the variety of real skies."""
-    directions = cell_beams(1).directions.astype(np.float64)
+    solid_angles = CELL_SOLID_ANGLES[:cells]
+    directions = cell_beams(1, cells).directions.astype(np.float64)
     closeness = directions @ directions.T - 1
-    blurs = [np.exp(closeness / np.radians(width) ** 2) * CELL_SOLID_ANGLES for width in (8, 30)]
-    smooth = 0.3 * np.eye(CELLS) + sum(b / np.linalg.norm(b, axis=1, keepdims=True) for b in blurs)
-    prior = np.zeros((2 * CELLS, 2 * CELLS), np.float32)
-    prior[:CELLS, :CELLS] = CELL_SOLID_ANGLES[:, None] * smooth
+    blurs = [np.exp(closeness / np.radians(width) ** 2) * solid_angles for width in (8, 30)]
+    smooth = 0.3 * np.eye(cells) + sum(b / np.linalg.norm(b, axis=1, keepdims=True) for b in blurs)
+    prior = np.zeros((2 * cells, 2 * cells), np.float32)
+    prior[:cells, :cells] = solid_angles[:, None] * smooth
     # One sun, as strong as the dome, in any one of the cells.
-    prior[CELLS:, CELLS:] = np.eye(CELLS) * 2 * np.pi / np.sqrt(CELLS)
+    prior[cells:, cells:] = np.eye(cells) * 2 * np.pi / np.sqrt(cells)
     return prior

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
-from iblrender.engines.bins import BinSizes, camera_key, sky_key, wide_camera_key
+from iblrender.engines.bins import BinSizes, camera_key, sky_bin, wide_camera_key
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (
     BRANCHES,
@@ -66,8 +66,8 @@ def _trace(scene: Jit, pixels: IntArray, samples: int, branch: int, sizes: BinSi
 
     direction, mirrored = landing.sky_direction, landing.events > 0
     key, response = camera_key(landing, sizes)
-    fine_key, above = sky_key(direction, sizes.sky * _OPEN_SKY_BIN)
-    sky_weight = dr.select(landing.escaped & above, landing.weight, 0)
+    fine_key = sky_bin(direction, sizes.sky * _OPEN_SKY_BIN)
+    sky_weight = dr.select(landing.escaped, landing.weight, 0)
     wide = wide_camera_key(landing, sizes, lattice(index, 3, pixel), lattice(index, 2, ~pixel))
     escaped, has_bins = landing.escaped, float(bool(specular_shapes(scene)))
     dr.eval(escaped, key, response, fine_key, sky_weight, mirrored, direction, wide)

@@ -1,0 +1,37 @@
+"""A scene rendered by Mitsuba alone, with none of iblrender's code."""
+
+import drjit as dr
+import mitsuba as mi
+import numpy as np
+
+from iblrender.engines.variants import using
+
+
+def stock_render(path, radiance, spp, *, whole_sphere=False, seed=0, **parameters):
+    """`radiance` is a latlong map. Unless `whole_sphere`, its lower half is taken as black."""
+    texels = np.array(radiance, np.float32)
+    if not whole_sphere:
+        texels[len(texels) // 2 :] = 0
+    # Mitsuba's first and last rows lie on the poles, so give it texel centres and borders.
+    texels[[0, -1]] *= 12 / 13
+    edged = np.concatenate([texels[:1], texels, texels[-1:]])
+    rows = np.empty((2 * len(texels) + 1, *texels.shape[1:]), np.float32)
+    rows[1::2], rows[::2] = texels, (edged[:-1] + edged[1:]) / 2
+    with using("llvm"):
+        loaded = mi.load_file(str(path), **parameters)
+        size = loaded.sensors()[0].film().size()
+        sky = {
+            "type": "envmap",
+            "bitmap": mi.Bitmap(rows),
+            "mis_compensation": True,
+            "to_world": mi.ScalarTransform4f().rotate([0, 1, 0], 180),
+        }
+        shapes = {f"shape{number}": shape for number, shape in enumerate(loaded.shapes())}
+        scene = mi.load_dict({"type": "scene", "sky": sky, **shapes})
+        sensor = loaded.sensors()[0]
+        assert sensor.film().rfilter().is_box_filter(), "the scene's film needs a box filter"
+        image = mi.render(
+            scene, sensor=sensor, integrator=mi.load_dict({"type": "path"}), spp=spp, seed=seed
+        )
+        dr.eval(image)
+        return np.array(image).reshape(size[1], size[0], 3)
