@@ -13,7 +13,7 @@ from iblrender.base.arrays import FloatArray
 from iblrender.base.errors import InputError
 from iblrender.metrics import Metric
 from iblrender.runs.run import Row, common_rows
-from iblrender.runs.statistics import mean_intervals, ratio_intervals
+from iblrender.scoring.statistics import mean_intervals, ratio_intervals
 
 # The paper's columns divide sums over the set; these facts hold their two sides.
 _RATIOS_OF_MEANS = {"sky.ev_ratio": "ev", "sky.illumination_ratio": "illumination"}

@@ -5,8 +5,8 @@ import pytest
 
 from iblrender.metrics import Metric
 from iblrender.runs.run import Row
-from iblrender.runs.statistics import mean_intervals
 from iblrender.runs.summary import summarise
+from iblrender.scoring.statistics import mean_intervals
 
 
 def summary_of(name="x.error_ev", facts=None, folders=None, **methods):

@@ -10,7 +10,7 @@ import numpy as np
 
 from iblrender.base.arrays import BoolArray, FloatArray
 from iblrender.base.color import luminance
-from iblrender.diagnosis.finding import Finding
+from iblrender.scoring.diagnosis.finding import Finding
 from iblrender.sky import Sky
 from iblrender.sky.resample import dome_of_size
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from iblrender.base.blas import one_blas_thread
-from iblrender.diagnosis import Finding, find_faults
 from iblrender.engines import render_scene
 from iblrender.lighting import Light
 from iblrender.metrics import UndefinedError, metrics_for
@@ -19,6 +18,7 @@ from iblrender.metrics.shadow import shadow_outcome
 from iblrender.metrics.sky import cap_of, common_grid
 from iblrender.rendered import Render
 from iblrender.scene import SCORED_SCENES, Scene, find_scenes
+from iblrender.scoring.diagnosis import Finding, find_faults
 from iblrender.settings import DEFAULT_SPP, Settings
 from iblrender.sky import Sky
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from iblrender.base.color import luminance
-from iblrender.diagnosis.finding import Finding
-from iblrender.diagnosis.whole_sky import Undone
 from iblrender.rendered import ShadowReading
+from iblrender.scoring.diagnosis.finding import Finding
+from iblrender.scoring.diagnosis.whole_sky import Undone
 from iblrender.sky import Sky
 from iblrender.sky.directions import angle_between_deg
 from iblrender.sky.inspection import signs_of_trouble

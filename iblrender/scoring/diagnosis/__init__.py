@@ -1,9 +1,9 @@
 """Why two skies light a scene differently, in plain words with the evidence."""
 
-from iblrender.diagnosis.finding import Finding
-from iblrender.diagnosis.sun import clipping, coarse_grid, moved_sun, sun_faults
-from iblrender.diagnosis.whole_sky import dead_channels, whole_sky_faults
 from iblrender.rendered import ShadowReading
+from iblrender.scoring.diagnosis.finding import Finding
+from iblrender.scoring.diagnosis.sun import clipping, coarse_grid, moved_sun, sun_faults
+from iblrender.scoring.diagnosis.whole_sky import dead_channels, whole_sky_faults
 from iblrender.sky import Sky
 from iblrender.sky.sun import Cap
 
