@@ -32,6 +32,17 @@ class Layout:
 
 
 @dataclass(frozen=True, eq=False)
+class CastShadow:
+    """One of the ball's shadows."""
+
+    direction: FloatArray
+    """Towards the light that casts it."""
+    share: float
+    """Its weight among the ball's shadows, by that light's flux. The shares sum to 1."""
+    softness_deg: float
+
+
+@dataclass(frozen=True, eq=False)
 class ShadowReading:
     """The main shadow of the ball, as its probes see it."""
 
@@ -49,6 +60,8 @@ class ShadowReading:
     exists: bool
     has_rival: bool
     """Whether a second shadow is nearly as strong."""
+    casts: tuple[CastShadow, ...] = ()
+    """The main shadow and any others of weight. Also where it is a little too faint to exist."""
 
 
 @dataclass(frozen=True)

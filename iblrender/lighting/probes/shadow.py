@@ -10,11 +10,12 @@ import numpy as np
 
 from iblrender.base.arrays import FloatArray
 from iblrender.lighting.probes.lighting import ProbeLighting
-from iblrender.rendered import ShadowReading
+from iblrender.rendered import CastShadow, ShadowReading
 from iblrender.sky.directions import around, frame_about, spiral_in_cap
 
 BALL_RADIUS = np.radians(15.0)
 SHADOW_STRENGTH = 0.25  # real skies gave 36% or more, or else 19% or less
+FAINT_STRENGTH = SHADOW_STRENGTH / 2  # still measured, to be set beside one just over the line
 RIVAL_STRENGTH = 0.8
 DEEPEST_EV = 16.0  # a sky that is all sun would cast an infinitely deep shadow
 
@@ -24,6 +25,10 @@ _FAR_RING = (np.radians(35.0), np.radians(50.0))  # the near ring would read 40 
 _BEARINGS = np.arange(8) * 2 * np.pi / 8  # of the lines of probes that cross the edge
 _LINE_STEP = np.radians(0.02)  # a tenth of the true sun's 25-75% edge
 _LINE = np.arange(0, np.radians(40.0), _LINE_STEP)
+# A further shadow fades in between these shares of the main one's light. Below lie bright clouds.
+_FADE_IN = (0.15, 0.3)
+_MOST_SHADOWS = 4
+_TRIMMED = 0.2  # of a shadow's depth at either end: there lie the sun's glow and the clouds
 _RECENTRINGS = 3
 _MEAN_SHIFTS = 12
 _WIDEST_DISC_DEG = 30.0  # a light wider than the ball leaves no full shadow to measure from
@@ -39,10 +44,11 @@ def read_shadow(lighting: ProbeLighting) -> ShadowReading:
 
     main = _centre_of_light(lighting, probes[excess.argmax()])
     strength = _strength(lighting, main)
-    flux = strength * _received(lighting, main).sum() * lighting.illumination
+    flux = _excess_flux(lighting, main) * lighting.illumination
+    casts = _casts(lighting, main, probes, excess) if strength >= FAINT_STRENGTH else ()
     exists, softness_deg = strength >= SHADOW_STRENGTH, float("nan")
     if exists:
-        main, softness_deg = _measure_edge(lighting, main)
+        main, softness_deg = casts[0].direction, casts[0].softness_deg
     else:
         # The faint bumps of a dull sky trade places at the least change; its brightest side stays.
         main = _centre_of_light(lighting, probes[blocked.argmax()])
@@ -60,7 +66,37 @@ def read_shadow(lighting: ProbeLighting) -> ShadowReading:
         edge=_edge(lighting, main),
         exists=exists,
         has_rival=bool(excess[elsewhere].max() >= RIVAL_STRENGTH * excess.max()),
+        casts=casts,
     )
+
+
+def _casts(
+    lighting: ProbeLighting, main: FloatArray, probes: FloatArray, excess: FloatArray
+) -> tuple[CastShadow, ...]:
+    """Each shadow of weight, from the main one on. `excess` is what each probe loses to a peak."""
+    centres, weights = [main], [1.0]
+    untried = excess > _FADE_IN[0] * excess.max()
+    tried = main
+    while len(centres) < _MOST_SHADOWS:
+        untried &= probes @ tried < np.cos(BALL_RADIUS)
+        if not untried.any():
+            break
+        start = np.where(untried, excess, 0).argmax()
+        untried[start], tried = False, _centre_of_light(lighting, probes[start])
+        share = _excess_flux(lighting, tried) / _excess_flux(lighting, main)
+        if share > _FADE_IN[0] and (np.array(centres) @ tried).max() < np.cos(BALL_RADIUS):
+            centres.append(tried)
+            weights.append(share * float(np.interp(share, _FADE_IN, (0, 1))))
+    edges = (_measure_edge(lighting, centre) for centre in centres)
+    return tuple(
+        CastShadow(direction, weight / sum(weights), softness_deg)
+        for (direction, softness_deg), weight in zip(edges, weights, strict=True)
+    )
+
+
+def _excess_flux(lighting: ProbeLighting, probe: FloatArray) -> float:
+    """The share of the sky's light that the ball hides from a probe, beyond the surrounding sky."""
+    return _strength(lighting, probe) * float(_received(lighting, probe).sum())
 
 
 def matte_at(
@@ -112,11 +148,13 @@ def _edge(lighting: ProbeLighting, centre: FloatArray) -> FloatArray:
 
 
 def _measure_edge(lighting: ProbeLighting, centre: FloatArray) -> tuple[FloatArray, float]:
-    """The centre of the shadow's 50% contour, and the disc that has its 25-75% edge."""
+    """The mean centre of the shadow's contours, and the disc that has its 25-75% edge."""
     for _ in range(_RECENTRINGS):
         profiles = _excess_profiles(lighting, centre)
-        halfway = _crossings(profiles, 0.5)
-        shift = 2 * np.mean(halfway * np.exp(1j * _BEARINGS))
+        # One contour alone would jump from one of two close suns to the other as they trade light.
+        depth = profiles / np.maximum(profiles[:, :1], 1e-30)
+        reach = np.clip((depth - _TRIMMED) / (1 - 2 * _TRIMMED), 0, 1).sum(axis=1) * _LINE_STEP
+        shift = 2 * np.mean(reach * np.exp(1j * _BEARINGS))
         centre = around(centre, np.array(abs(shift)), np.array(np.angle(shift)))
     widths, diameters_deg = _disc_table()
     return centre, float(np.interp(_edge_width(profiles), widths, diameters_deg))
