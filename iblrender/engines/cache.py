@@ -32,11 +32,18 @@ def cache_folder() -> Path:
 
 
 def load_or_trace(description: Description, part: str, trace: Callable[[], Arrays]) -> Arrays:
-    """The result of `trace`.
+    """The result of `trace`, which traces that scene in Mitsuba's present variant."""
+    scene = description.digest, description.width, description.height, description.whole_sphere
+    return load_or_compute(part, (*scene, mi.variant(), mi.__version__, dr.__version__), trace)
+
+
+def load_or_compute(part: str, facts: tuple[object, ...], trace: Callable[[], Arrays]) -> Arrays:
+    """The result of `trace`, which depends on `facts` and on its own code alone.
 
     An edit to its module, or to one that it imports, retires the stored copy.
     """
-    path = cache_folder() / f"traced-{part}-{_key(description, trace.__module__)}.npz"
+    key = hashlib.sha256(repr((*facts, source_digest(trace.__module__))).encode()).hexdigest()[:32]
+    path = cache_folder() / f"traced-{part}-{key}.npz"
     try:
         with zipfile.ZipFile(path) as archive:
             arrays = {Path(name).stem: _read(archive, name) for name in archive.namelist()}
@@ -70,13 +77,6 @@ def _warn_once(folder: Path, cause: str | None) -> None:
         folder,
         cause,
     )
-
-
-def _key(description: Description, tracer: str) -> str:
-    size = (description.width, description.height)
-    versions = (mi.__version__, dr.__version__, source_digest(tracer))
-    facts = (description.digest, size, description.whole_sphere, mi.variant(), *versions)
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
 
 def _evict(folder: Path) -> None:
