@@ -1,0 +1,62 @@
+"""The formulas of the two published sphere protocols. Each takes two (H, W, 3) pictures."""
+
+import math
+
+import numpy as np
+
+from iblrender.base.arrays import FloatArray
+
+_WHITE_PERCENTILE = 99.9
+_PSNR_OF_EQUALS_DB = 100.0
+
+
+def rmse(reference: FloatArray, candidate: FloatArray, count: int) -> float:
+    """The root of the summed squared differences over `count`, of pixels or of values."""
+    difference = candidate - reference
+    return math.sqrt(_inner(difference, difference) / count)
+
+
+def scale_invariant_rmse(reference: FloatArray, candidate: FloatArray, count: int) -> float:
+    """The RMSE once the candidate has the brightness that makes it least."""
+    power = _inner(candidate, candidate)
+    scale = _inner(candidate, reference) / power if power else 0.0
+    return rmse(reference, scale * candidate, count)
+
+
+def colour_angles_deg(reference: FloatArray, candidate: FloatArray) -> tuple[float, int]:
+    """The sum of the angles between RGB vectors, and how many pixels have one: black has none."""
+    (r, g, b), (x, y, z) = (_planes(picture) for picture in (reference, candidate))
+    along = r * x + g * y + b * z
+    # An arc cosine would lose angles under 0.02° to float32's rounding.
+    across = np.sqrt((g * z - b * y) ** 2 + (b * x - r * z) ** 2 + (r * y - g * x) ** 2)
+    total = float(np.arctan2(across, along).sum(dtype=np.float64))
+    return math.degrees(total), int(np.count_nonzero(along + across > 0))
+
+
+def normalised(picture: FloatArray, frame_values: int) -> FloatArray:
+    """A picture over the 99.9th percentile of its frame, which is black outside the picture.
+
+    The published formula also subtracts the 0.01th percentile, but that lies in the black.
+    """
+    # Sorting is far quicker than selecting where so many values are equal.
+    falling = np.sort(picture, axis=None)[::-1]
+    rank, fraction = divmod((frame_values - 1) * (1 - _WHITE_PERCENTILE / 100), 1)
+    above, below = falling[int(rank) : int(rank) + 2].tolist()
+    return picture / float(above + fraction * (below - above))
+
+
+def psnr_db(reference: FloatArray, candidate: FloatArray) -> float:
+    """Against the largest value in either picture; 100 dB if they are equal."""
+    error = rmse(reference, candidate, reference.size)
+    peak = float(max(reference.max(), candidate.max()))
+    return 20 * math.log10(peak / error) if error else _PSNR_OF_EQUALS_DB
+
+
+def _inner(a: FloatArray, b: FloatArray) -> float:
+    """Σ a × b. Rows are summed apart, so that float32's rounding does not pile up."""
+    return float(np.vecdot(a.reshape(len(a), -1), b.reshape(len(b), -1)).sum(dtype=np.float64))
+
+
+def _planes(picture: FloatArray) -> FloatArray:
+    """The channels, (3, pixels), scaled so that products of four values stay within float32."""
+    return np.divide(picture.reshape(-1, 3).T, picture.max() or 1, order="C")
