@@ -1,6 +1,6 @@
 """OpenEXR files: find the colour among parts and layers, and bring it to BT.709."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,20 @@ import numpy as np
 import OpenEXR
 
 from iblrender.base.arrays import FloatArray
-from iblrender.base.color import BT709_CHROMATICITIES, bt709_from_primaries, xyz_from_primaries
+from iblrender.base.color import BT709_CHROMATICITIES, xyz_from_primaries
 from iblrender.base.errors import InputError
-from iblrender.images.decoded import Decoded, check_pixel_count
+from iblrender.images import oiio
+from iblrender.images.decoded import Decoded, as_rgb, check_pixel_count
+from iblrender.images.encoding import convert_to_bt709
 
 _MAGIC = b"\x76\x2f\x31\x01"
 # The sets of channels that make a picture, best first.
 _CHANNEL_SETS = (("R", "G", "B"), ("RED", "GREEN", "BLUE"), ("Y", "RY", "BY"), ("Y",))
 # What renderers call the finished picture among their passes.
 _MAIN_LAYERS = ("", "rgb", "rgba", "combined", "beauty")
-# Headers round their chromaticities; closer than this to BT.709 is BT.709.
-_SAME_CHROMATICITY = 1e-4
+# Values of `colorInteropID` that state no colour space.
+_NO_COLOUR_SPACE = ("", "unknown", "data")
+_CIE_XYZ = (1.0, 0.0, 0.0, 1.0, 0.0, 0.0, 1 / 3, 1 / 3)
 
 
 @dataclass(frozen=True)
@@ -39,27 +42,25 @@ def read(path: Path) -> Decoded:
         check_pixel_count(path, sum(height * width for height, width in sizes))
     layer, notes = _choose_layer(path, headers)
     header = headers[layer.part]
+    # A file of several parts may state its colour space in the first alone.
+    chromaticities = _chromaticities(path, {**headers[0], **header})
 
-    file = _open(path, header_only=False)
-    if len(file.parts) != len(headers):
-        raise InputError(f"{path}: truncated or damaged: its pixels cannot be decoded.")
-    channels = file.parts[layer.part].channels
-    planes = [channels[name].pixels for name in layer.channels]
-    chromaticities = header.get("chromaticities", BT709_CHROMATICITIES)
-    try:
-        # NaN and inf pass through here, to be judged by where they lie.
-        with np.errstate(all="ignore"):
-            if layer.channels[-1].upper().endswith("BY"):
-                planes = _from_luminance_chroma(planes, chromaticities)
-            pixels = _in_display_window(planes, header)
-            if not np.allclose(chromaticities, BT709_CHROMATICITIES, 0, _SAME_CHROMATICITY):
-                _convert_primaries(pixels, chromaticities)
-                notes += ("converted to BT.709 from the primaries in its header",)
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path}: its channels or primaries are unusable ({error}).") from error
-    if _size(header["dataWindow"]) != pixels.shape[:2]:
+    sampling = {(c.xSampling, c.ySampling) for each in headers for c in each["channels"]}
+    stored = (
+        _decode(path, layer) if sampling == {(1, 1)} else _decode_subsampled(path, layer, header)
+    )
+    if layer.channels[-1].upper().endswith("BY"):
+        stored = _from_luminance_chroma(path, stored, chromaticities)
+    pixels = as_rgb(stored, path, copy=False)
+    if not np.array_equal(header["dataWindow"], header["displayWindow"]):
+        pixels = _in_display_window(pixels, header)
         notes += ("cropped, or padded with black, to its display window",)
-    return Decoded(pixels, notes, {k: v for k, v in header.items() if isinstance(v, str)})
+    return Decoded(
+        pixels,
+        notes + convert_to_bt709(path, pixels, chromaticities),
+        {key: value for key, value in header.items() if isinstance(value, str)},
+        is_envmap_cube=header.get("envmap") == OpenEXR.ENVMAP_CUBE,
+    )
 
 
 def write(path: Path, pixels: FloatArray, metadata: Mapping[str, str]) -> None:
@@ -116,23 +117,78 @@ def _choose_layer(path: Path, headers: list[dict[str, Any]]) -> tuple[_Layer, tu
     return main[0], (f"has {len(layers)} colour layers: read {main[0].name or 'the main one'}",)
 
 
-def _from_luminance_chroma(planes: list[FloatArray], chromaticities: Any) -> list[FloatArray]:
-    luminance = planes[0].astype(np.float32)
-    red, blue = ((_enlarged(chroma, luminance.shape) + 1) * luminance for chroma in planes[1:])
-    in_red, in_green, in_blue = xyz_from_primaries(chromaticities)[1].tolist()
-    return [red, (luminance - in_red * red - in_blue * blue) / in_green, blue]
+def _chromaticities(path: Path, header: Mapping[str, Any]) -> Sequence[float]:
+    """By the colour space's name if it has one, which programs keep up to date more often."""
+    name = str(header.get("colorInteropID", ""))
+    if name in _NO_COLOUR_SPACE:
+        stated: Sequence[float] = header.get("chromaticities", BT709_CHROMATICITIES)
+        return stated
+    # Linear light for a display has the same primaries as that of a scene.
+    scene_name = name.replace("_display", "_scene")
+    if scene_name == "lin_ciexyzd65_scene":
+        return _CIE_XYZ
+    named: Sequence[float] | None = OpenEXR.colorInteropIDToChromaticities(scene_name)
+    if named is None:
+        raise InputError(
+            f"{path}: its colorInteropID is {name}, which is not a linear colour space known here. "
+            "Save it as linear Rec.709 (lin_rec709_scene)."
+        )
+    return named
+
+
+def _decode(path: Path, layer: _Layer) -> FloatArray:
+    """The layer's channels in its data window, shape (H, W, channels).
+
+    OpenImageIO decodes straight into one float array, and unlike OpenEXR's own binding it does
+    not print when a file is damaged.
+    """
+    with oiio.opened(path, "openexr") as file:
+        spec = file.spec(layer.part, 0)
+        if not file.seek_subimage(layer.part, 0) or spec.deep:
+            raise InputError(f"{path}: holds deep or damaged data. Save it as a flat image.")
+        indices = [spec.channelnames.index(name) for name in layer.channels]
+        if any(spec.channelformat(index) == "uint" for index in indices):
+            raise InputError(f"{path}: its channels hold integers. Save it as half or float.")
+        span = range(min(indices), max(indices) + 1)
+        values = oiio.read_channels(path, file, span, "float")
+    return values if indices == list(span) else values[..., np.subtract(indices, span.start)]
+
+
+def _decode_subsampled(path: Path, layer: _Layer, header: Mapping[str, Any]) -> FloatArray:
+    """As `_decode`, for luminance and chroma at two sizes, which OpenImageIO cannot read."""
+    parts = _open(path, header_only=False).parts
+    if len(parts) <= layer.part:
+        raise InputError(f"{path}: truncated or damaged: its pixels cannot be decoded.")
+    planes = (parts[layer.part].channels[name].pixels for name in layer.channels)
+    return np.stack([_enlarged(plane, _size(header["dataWindow"])) for plane in planes], axis=-1)
+
+
+def _from_luminance_chroma(
+    path: Path, stored: FloatArray, chromaticities: Sequence[float]
+) -> FloatArray:
+    luminance, red_ratio, blue_ratio = np.moveaxis(stored, -1, 0)
+    with np.errstate(all="ignore"):
+        try:
+            in_red, in_green, in_blue = xyz_from_primaries(chromaticities)[1].tolist()
+        except ValueError as error:
+            raise InputError(f"{path}: its primaries are unusable ({error}).") from error
+        red, blue = (red_ratio + 1) * luminance, (blue_ratio + 1) * luminance
+        green = (luminance - in_red * red - in_blue * blue) / in_green
+    return np.stack([red, green, blue], axis=-1)
 
 
 def _enlarged(plane: FloatArray, shape: tuple[int, ...]) -> FloatArray:
     """Interpolate a subsampled plane, whose samples sit on every n-th pixel from the first."""
     from scipy.ndimage import affine_transform
 
-    steps = np.divide(plane.shape, shape)
     plane = plane.astype(np.float32)
+    if plane.shape == shape:
+        return plane
+    steps = np.divide(plane.shape, shape)
     return affine_transform(plane, np.diag(steps), output_shape=shape, order=1, mode="nearest")
 
 
-def _in_display_window(planes: list[FloatArray], header: Mapping[str, Any]) -> FloatArray:
+def _in_display_window(stored: FloatArray, header: Mapping[str, Any]) -> FloatArray:
     pixels = np.zeros((*_size(header["displayWindow"]), 3), np.float32)
     data, display = (np.array(header[key], np.int64) for key in ("dataWindow", "displayWindow"))
     start = np.maximum(data[0], display[0])
@@ -142,13 +198,5 @@ def _in_display_window(planes: list[FloatArray], header: Mapping[str, Any]) -> F
         (left, top), (right, bottom) = start - origin, stop - origin
         return image[top:bottom, left:right]
 
-    target = shared_part(pixels, display[0])
-    for channel in range(3):
-        target[..., channel] = shared_part(planes[channel % len(planes)], data[0])
+    shared_part(pixels, display[0])[:] = shared_part(stored, data[0])
     return pixels
-
-
-def _convert_primaries(pixels: FloatArray, chromaticities: Any) -> None:
-    matrix = bt709_from_primaries(chromaticities).T.astype(np.float32)
-    for row in pixels:  # In place, so that a large panorama needs no second copy.
-        row[:] = row @ matrix

@@ -12,7 +12,6 @@ from iblrender.base.arrays import FloatArray
 from iblrender.base.errors import InputError
 from iblrender.base.files import replacing
 from iblrender.images.decoded import Decoded
-from iblrender.images.quiet import quiet
 
 # The module that has `read` and `write` for each suffix.
 _MODULES = {
@@ -20,15 +19,16 @@ _MODULES = {
     ".hdr": "radiance",
     ".pic": "radiance",
     ".pfm": "oiio",
-    ".tif": "oiio",
-    ".tiff": "oiio",
+    ".tif": "tiff",
+    ".tiff": "tiff",
     ".npy": "npy",
-    ".png": "oiio",
-    ".jpg": "oiio",
-    ".jpeg": "oiio",
+    ".png": "png",
+    ".jpg": "jpeg",
+    ".jpeg": "jpeg",
 }
 READABLE_SUFFIXES = tuple(_MODULES)
 HDR_SUFFIXES = (".exr", ".hdr", ".pfm", ".tif", ".tiff", ".npy")
+_LFS_POINTER = b"version https://git-lfs"
 
 
 def read_image(path: str | os.PathLike[str]) -> FloatArray:
@@ -41,16 +41,30 @@ def decode_image(path: str | os.PathLike[str]) -> Decoded:
     path = Path(path)
     try:
         with path.open("rb") as stream:
-            if not stream.read(1):
-                raise InputError(f"{path}: the file is empty.")
-        module = _format_module(path, "read", READABLE_SUFFIXES)
-        with quiet():
-            decoded: Decoded = module.read(path)
+            start = stream.read(len(_LFS_POINTER))
+        if not start:
+            raise InputError(f"{path}: the file is empty.")
+        if start == _LFS_POINTER:
+            raise InputError(f"{path}: is a Git LFS pointer, not the image. Run `git lfs pull`.")
+        decoded: Decoded = _format_module(path, "read", READABLE_SUFFIXES).read(path)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}.") from error
     except MemoryError as error:
         raise InputError(f"{path}: too large for this machine's memory.") from error
     return decoded
+
+
+def pixel_count(path: Path) -> int:
+    """The number of pixels that a file's header claims, or 0 if it cannot be read."""
+    from iblrender.images import npy, oiio
+
+    try:
+        if _format_module(path, "read", READABLE_SUFFIXES) is npy:
+            return npy.pixel_count(path)
+        with oiio.opened(path, None) as file:
+            return int(file.spec().image_pixels())
+    except (InputError, OSError):
+        return 0
 
 
 def write_image(

@@ -1,6 +1,7 @@
-"""The formats that OpenImageIO decodes: Radiance, PFM, TIFF, PNG and JPEG."""
+"""Decoding and encoding by OpenImageIO. PFM files need nothing more than this."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,26 +9,31 @@ import numpy as np
 import OpenImageIO
 from numpy.typing import NDArray
 
-from iblrender.base.color import srgb_decode
+from iblrender.base.arrays import FloatArray
 from iblrender.base.errors import InputError
-from iblrender.images.decoded import Decoded, as_rgb, check_pixel_count
+from iblrender.images.decoded import Decoded, as_rgb, check_pixel_count, upright
 
-_FORMAT_NAMES = {
-    ".hdr": "hdr",
-    ".pic": "hdr",
-    ".pfm": "pnm",
-    ".tif": "tiff",
-    ".tiff": "tiff",
-    ".png": "png",
-    ".jpg": "jpeg",
-    ".jpeg": "jpeg",
-}
-# The axes to reverse for each EXIF orientation that does not swap rows with columns.
-_FLIPS = {1: (), 2: (1,), 3: (0, 1), 4: (0,)}
+DAMAGED = "truncated or damaged"
 
 
-def read(path: Path, damage: str = "truncated or damaged") -> Decoded:
-    """Decode a file. `damage` is the cause to name when its pixels cannot be decoded."""
+def read(path: Path) -> Decoded:
+    with opened(path, "pnm") as file:
+        return Decoded(as_rgb(stored_values(path, file), path, copy=False))
+
+
+def write(path: Path, pixels: FloatArray, metadata: Mapping[str, str]) -> None:
+    pixels = np.ascontiguousarray(pixels, np.float32)
+    height, width, channels = np.atleast_3d(pixels).shape
+    spec = OpenImageIO.ImageSpec(width, height, channels, "float")
+    spec["oiio:UnassociatedAlpha"] = 1
+    file = OpenImageIO.ImageOutput.create(path.name)
+    if not (file.open(str(path), spec) and file.write_image(pixels) and file.close()):
+        raise OSError(_first_line(file.geterror()))
+
+
+@contextmanager
+def opened(path: Path, format_name: str | None) -> Iterator[Any]:
+    """An ImageInput of a size within the limit, and of that format if one is named."""
     config = OpenImageIO.ImageSpec()
     config["oiio:UnassociatedAlpha"] = 1  # Alpha must not dim the colours.
     file = OpenImageIO.ImageInput.open(str(path), config)
@@ -35,41 +41,35 @@ def read(path: Path, damage: str = "truncated or damaged") -> Decoded:
         detail = _first_line(OpenImageIO.geterror())
         raise InputError(f"{path}: damaged, or not a {path.suffix} file ({detail}).")
     try:
-        if file.format_name() != _FORMAT_NAMES[path.suffix.lower()]:
+        if format_name not in (None, file.format_name()):
             raise InputError(
                 f"{path}: misnamed: it holds {file.format_name()} data. Correct its suffix."
             )
-        spec = file.spec()
-        check_pixel_count(path, spec.width * spec.height * spec.depth)
-        flips = _FLIPS.get(spec.get_int_attribute("Orientation", 1))
-        if flips is None:
-            raise InputError(f"{path}: is stored on its side. Save it again upright.")
-        pixels = file.read_image(0, 0, 0, 3 if spec.nchannels >= 3 else 1, spec.format)
-        if pixels is None or file.has_error:  # A truncated JPEG comes back, filled with grey.
-            raise InputError(f"{path}: {damage} ({_first_line(file.geterror())}).")
+        check_pixel_count(path, file.spec().image_pixels())
+        yield file
     finally:
         file.close()
-    pixels = np.flip(pixels, flips)
-    if pixels.dtype in (np.uint8, np.uint16):
-        return _from_srgb(path, pixels)
-    return Decoded(as_rgb(pixels, path, copy=False))
 
 
-def write(path: Path, pixels: NDArray[Any], metadata: Mapping[str, str]) -> None:
-    pixels = np.ascontiguousarray(pixels, np.uint8 if pixels.dtype == np.uint8 else np.float32)
-    height, width, channels = np.atleast_3d(pixels).shape
-    spec = OpenImageIO.ImageSpec(width, height, channels, pixels.dtype.name.removesuffix("32"))
-    spec["oiio:UnassociatedAlpha"] = 1
-    file = OpenImageIO.ImageOutput.create(path.name)
-    if not (file.open(str(path), spec) and file.write_image(pixels) and file.close()):
-        raise OSError(_first_line(file.geterror()))
+def stored_values(path: Path, file: Any, damage: str = DAMAGED) -> NDArray[Any]:
+    """The grey or RGB channels in the file's own type, shape (H, W, 1 or 3), top row first."""
+    spec = file.spec()
+    colours = range(3 if spec.nchannels >= 3 else 1)
+    values = read_channels(path, file, colours, spec.format, damage)
+    return upright(path, values, spec.get_int_attribute("Orientation", 1))
 
 
-def _from_srgb(path: Path, codes: NDArray[Any]) -> Decoded:
-    bits = 8 * codes.itemsize
-    linear = srgb_decode(np.linspace(0.0, 1.0, 2**bits)).astype(np.float32)
-    note = f"{bits}-bit image, decoded as sRGB: it stops at 1, so it can hold no real sun"
-    return Decoded(as_rgb(linear[codes], path, copy=False), (note,))
+def read_channels(
+    path: Path, file: Any, channels: range, value_type: Any, damage: str = DAMAGED
+) -> NDArray[Any]:
+    """Channels of the current part. `damage` is the cause to name if they cannot be decoded."""
+    part = file.current_subimage()
+    values: NDArray[Any] | None = file.read_image(
+        part, 0, channels.start, channels.stop, value_type
+    )
+    if values is None or file.has_error:
+        raise InputError(f"{path}: {damage} ({_first_line(file.geterror())}).")
+    return values
 
 
 def _first_line(message: str) -> str:

@@ -14,8 +14,9 @@ REFUSED = {
     "pinebark_no_magic.hdr": "no FORMAT line",
     "v_gradient_no_format.hdr": "no FORMAT line",
 }
-EXPOSURES = {"pinterp_exposure.hdr": 1.272428, "dielectric_padded_resolution.hdr": 1.5}
+EXPOSURES = {"pinterp_exposure.hdr": 1.272428}
 CHECKED_APART = {"XYZ.exr", "Rec709_YC.exr", "blender_city_dwab.exr", "t05.exr", "t07.exr"}
+CHECKED_APART |= {"dielectric_padded_resolution.hdr"}
 
 
 def rgb(pixels):
@@ -55,6 +56,12 @@ def test_blenders_d50_tag_describes_plain_bt709(data):
     path = data / "formats/exr/blender_city_dwab.exr"
     stored = OpenImageIO.ImageBuf(str(path)).get_pixels()
     assert np.abs(read_image(path) - stored).mean() < 1e-3 * stored.mean()
+
+
+def test_radiances_own_primaries_are_converted_as_radiance_does(data):
+    # The means that `ra_xyze -r -p` with BT.709's primaries, then `pvalue -o`, give.
+    read = read_image(data / "formats/hdr/dielectric_padded_resolution.hdr")
+    assert read.mean(axis=(0, 1)) == pytest.approx([0.0818, 0.0505, 0.0337], rel=0.005)
 
 
 def test_display_windows_crop_and_pad(data):
