@@ -12,8 +12,9 @@ from iblrender.base.color import luminance
 from iblrender.base.errors import InputError
 from iblrender.images.decoded import as_rgb
 from iblrender.sky.cleaning import BelowHorizon, clean
+from iblrender.sky.cube_layouts import as_vertical_cross
 from iblrender.sky.grid import Grid, grid_of
-from iblrender.sky.projections import default_projection
+from iblrender.sky.guessing import guess_projection, has_lit_corners
 from iblrender.sky.transport import transport
 
 # A texel of this dome is 0.09° wide, a sixth of the sun's disc. More only costs time.
@@ -38,8 +39,9 @@ class BlackSkyError(InputError):
 class Sky:
     """Linear BT.709 radiance in a named projection.
 
-    Takes H×W, H×W×3 or H×W×4 floats and keeps a read-only (H, W, 3) float32 copy, finite and
-    non-negative. `name` leads every message, and `notes` are what the user should be told.
+    Takes H×W, H×W×3, H×W×4 or, for a cube, 6×N×N×3 floats. It keeps a read-only (H, W, 3) float32
+    copy, finite and non-negative, and a cube as the vertical cross.
+    `name` leads every message, and `notes` are what the user should be told.
     `copy=False` hands over an array that nothing else uses, which may then be changed in place.
 
     >>> round(Sky(np.ones((4, 8, 3))).illumination / np.pi, 5)
@@ -48,7 +50,7 @@ class Sky:
 
     radiance: FloatArray
     projection: str = ""
-    """By default latlong; but 1:4 is skylatlong, 4:3 is cube, and a square must say."""
+    """By default the one that its shape implies, or else latlong. A square must say."""
     name: str = "sky"
     notes: tuple[str, ...] = ()
     below_horizon: BelowHorizon = field(default_factory=BelowHorizon)
@@ -63,10 +65,18 @@ class Sky:
         def settle(attribute: str, value: object) -> None:
             object.__setattr__(self, attribute, value)
 
-        settle("radiance", as_rgb(self.radiance, self.name, copy=copy))
-        height, width = self.radiance.shape[:2]
-        settle("projection", self.projection or default_projection(height, width, self.name))
+        image = as_rgb(self.radiance, self.name, copy=copy)
+        projection = self.projection or _default_projection(image, self.name)
+        if projection == "cube":
+            image = as_vertical_cross(image)
+        elif image.ndim == 4:
+            raise InputError(f"{self.name}: shape {image.shape} is a cube, not one {projection}.")
+        settle("radiance", image)
+        settle("projection", projection)
         grid = self.grid
+        if grid.projection.is_disc and has_lit_corners(image):
+            corners = f"its corners are lit, though {projection} has nothing there"
+            settle("notes", (*self.notes, f"{corners}: check the projection"))
         cleaned = clean(self.radiance, grid, self.name)
         _read_only(self.radiance)
         settle("notes", tuple(dict.fromkeys((*self.notes, *cleaned.notes))))
@@ -75,11 +85,14 @@ class Sky:
         settle("below_horizon", replace(below, absent=below.absent or grid.projection.hemisphere))
         settle("_row_peaks", cleaned.row_peaks)
         if grid.projection.cylindrical:
-            settle("peak", float(cleaned.row_peaks[: len(self.scored_texels) // width].max()))
+            settle("peak", float(cleaned.row_peaks[: len(self.scored_texels) // grid.width].max()))
         else:
             settle("peak", float(self.scored_texels.max()))
         if self.peak == 0:
-            raise BlackSkyError(f"{self.name}: all black above the horizon, so it lights nothing.")
+            hint = " If it is upside down, give --flip." if cleaned.row_peaks.any() else ""
+            raise BlackSkyError(
+                f"{self.name}: all black above the horizon, so it lights nothing.{hint}"
+            )
 
     @classmethod
     def from_tensor(cls, tensor: Any, projection: str = "", name: str = "sky") -> "Sky":
@@ -199,6 +212,13 @@ class Sky:
         per_row = np.pi * np.diff(np.sin(np.linspace(0.0, np.pi / 2, rows + 1)) ** 2)
         columns = (per_row / cols).astype(np.float32) @ self.dome.reshape(rows, -1)
         return _read_only(columns.reshape(cols, 3).sum(axis=0, dtype=np.float64))
+
+
+def _default_projection(image: FloatArray, name: str) -> str:
+    guess = guess_projection(image)
+    if not (guess.projection or guess.is_plain_rectangle):
+        raise InputError(f"{name}: {guess.refusal}")
+    return guess.projection or "latlong"
 
 
 def _piled_at_peak(values: FloatArray) -> int:

@@ -42,6 +42,10 @@ class Projection:
     upside_down: Callable[[FloatArray], FloatArray] = np.flipud
     """From an image to the same with its top and bottom swapped. It may be a view."""
 
+    @property
+    def is_disc(self) -> bool:
+        return self.aspect == (1, 1)
+
     def width_for(self, height: int) -> int:
         return height * self.aspect[1] // self.aspect[0]
 
@@ -133,14 +137,3 @@ def dome_directions(u: ArrayLike, v: ArrayLike) -> FloatArray:
 
 def projections_shaped(height: int, width: int) -> list[str]:
     return [name for name, layout in PROJECTIONS.items() if layout.has_aspect(height, width)]
-
-
-def default_projection(height: int, width: int, name: str) -> str:
-    """For an array: latlong, unless it has the shape of another projection."""
-    shaped = projections_shaped(height, width)
-    if len(shaped) > 1:
-        raise InputError(
-            f"{name}: a square does not tell the projection. "
-            f"Give projection=, one of: {', '.join(shaped)}, latlong."
-        )
-    return shaped[0] if shaped else "latlong"

@@ -4,12 +4,16 @@ import os
 from pathlib import Path
 from xml.etree import ElementTree
 
+from iblrender.base.arrays import FloatArray
 from iblrender.base.errors import InputError
 from iblrender.images import HDR_SUFFIXES, decode_image, write_image
 from iblrender.sky import degrade
-from iblrender.sky.grid import grid_of
+from iblrender.sky.cube_layouts import VERTICAL_CROSS, cell_counts, cross_from_envmap_cube
+from iblrender.sky.guessing import guess_projection, is_cross
+from iblrender.sky.mappings import cube
 from iblrender.sky.model import Sky
-from iblrender.sky.projections import PROJECTIONS, projection_named, projections_shaped
+from iblrender.sky.projections import projection_named
+from iblrender.sky.views import projection_of_view, turn_of_view_deg
 
 PROJECTION_ATTRIBUTE = "iblrender:projection"
 
@@ -24,8 +28,8 @@ def read_sky(
 ) -> Sky:
     """Read a sky, flip it upside down, mirror it, then turn it clockwise as seen from above.
 
-    Its projection is the first of: `projection`, the one that iblrender recorded in an EXR,
-    the one in NAME.meta.xml beside it, and the one that its shape implies.
+    Its projection is the first of: `projection`, the one in its header, the one in NAME.meta.xml
+    beside it, and the one that its shape implies, unless its content rules that out.
     """
     return read_one_of_many(Path(path), projection, None, rotate_deg, mirror, flip)
 
@@ -46,57 +50,81 @@ def read_one_of_many(
 
 
 def write_sky(path: str | os.PathLike[str], sky: Sky) -> tuple[str, ...]:
-    """Write a sky in an HDR format. Returns notes on reading it again."""
+    """Write a sky as .exr, .hdr, .pfm, .tif or .npy. Returns notes on reading it again.
+
+    Only .exr records the projection. The file appears whole or not at all, and replaces any of
+    that name. Missing folders are made.
+    """
     path = Path(path)
-    if path.suffix.lower() not in HDR_SUFFIXES:
-        raise InputError(f"{path}: a sky needs an HDR format. Use {', '.join(HDR_SUFFIXES)}.")
+    require_sky_format(path)
     notes: tuple[str, ...] = ()
     told = sky.projection if path.suffix.lower() == ".exr" else _from_sidecar(path)
-    if (told or _from_shape(*sky.grid.shape)) != sky.projection:
+    if (told or guess_projection(sky.radiance).projection) != sky.projection:
         notes = (f"only .exr records the projection: read it with --projection {sky.projection}",)
     write_image(path, sky.radiance, {PROJECTION_ATTRIBUTE: sky.projection})
     return notes
 
 
-def _as_stored(path: Path, projection: str | None, default: str | None, flip: bool) -> Sky:
+def require_sky_format(path: Path) -> None:
+    if path.suffix.lower() not in HDR_SUFFIXES:
+        raise InputError(f"{path}: a sky needs an HDR format. Use {', '.join(HDR_SUFFIXES)}.")
+
+
+def _as_stored(path: Path, named: str | None, default: str | None, flip: bool) -> Sky:
     image = decode_image(path)
-    height, width = image.pixels.shape[:2]
-    notes = image.notes
+    pixels, notes = image.pixels, image.notes
     recorded = image.metadata.get(PROJECTION_ATTRIBUTE)
-    if projection and recorded and projection != recorded:
-        notes += (f"read as {projection}, as asked, though its header says {recorded}",)
-    if not projection:
-        projection = recorded or _from_sidecar(path) or _from_shape(height, width) or default
-        if default and default != projection:
-            _refuse_if_either_fits(path, default, str(projection), (height, width))
-    if projection is None:
-        choices = [
-            name
-            for name, layout in PROJECTIONS.items()
-            if layout.cylindrical or layout.has_aspect(height, width)
-        ]
-        raise InputError(
-            f"{path}: its shape, {height}×{width}, does not tell the projection. "
-            f"Give --projection (projection= in Python), one of: {', '.join(choices)}."
+    if image.is_envmap_cube and cell_counts(*pixels.shape[:2]) == (6, 1):
+        recorded = "cube"
+        if named in (None, "cube"):
+            pixels = cross_from_envmap_cube(pixels)
+    if named and recorded and named != recorded:
+        notes += (f"read as {named}, as asked, though its header says {recorded}",)
+    # Before the sky is judged, since its black or NaN half may be on top.
+    pixels = _upside_down(pixels, named or recorded) if flip else pixels
+
+    if image.view:
+        projection = projection_of_view(
+            path, image.view, named or _if_it_fits(default, pixels, path)
         )
-    # Before the sky is judged: its black or NaN half may be on top.
-    layout = grid_of(projection, height, width, str(path)).projection
-    pixels = layout.upside_down(image.pixels) if flip else image.pixels
-    return Sky(pixels, projection, str(path), notes, copy=False)
+    else:
+        projection = named or _unnamed_projection(path, pixels, recorded, default)
+    turn_deg = turn_of_view_deg(image.view) if image.view else 0
+    if turn_deg:
+        notes += (f"turned by {turn_deg:.4g}°, as the -vu of its VIEW= line is not north",)
+    return degrade.rotate(Sky(pixels, projection, str(path), notes, copy=False), turn_deg)
 
 
-def _refuse_if_either_fits(path: Path, default: str, told: str, shape: tuple[int, int]) -> None:
-    layout = projection_named(default, str(path))
-    if layout.cylindrical or layout.has_aspect(*shape):
+def _upside_down(pixels: FloatArray, projection: str | None) -> FloatArray:
+    """With its rows reversed. A vertical cross that stands upright stays so."""
+    may_be_cross = projection in (None, "cube") and cell_counts(*pixels.shape[:2]) == VERTICAL_CROSS
+    return (
+        cube.upside_down(pixels) if may_be_cross and is_cross(pixels) else pixels[..., ::-1, :, :]
+    )
+
+
+def _unnamed_projection(
+    path: Path, pixels: FloatArray, recorded: str | None, default: str | None
+) -> str:
+    told = recorded or _from_sidecar(path)
+    if not told:
+        guess = guess_projection(pixels)
+        told = guess.projection or default
+        if not told:
+            raise InputError(f"{path}: {guess.refusal}")
+    if default != told and _if_it_fits(default, pixels, path):
         raise InputError(
             f"{path}: looks like {told}, but --projection says {default}. Say which side is which, "
             f"as in --projection reference={told} --projection LABEL={default}."
         )
+    return told
 
 
-def _from_shape(height: int, width: int) -> str | None:
-    fitting = projections_shaped(height, width)
-    return fitting[0] if len(fitting) == 1 else None
+def _if_it_fits(projection: str | None, pixels: FloatArray, path: Path) -> str | None:
+    if projection is None or pixels.ndim == 4:
+        return None
+    layout = projection_named(projection, str(path))
+    return projection if layout.cylindrical or layout.has_aspect(*pixels.shape[:2]) else None
 
 
 def _from_sidecar(path: Path) -> str | None:

@@ -36,7 +36,7 @@ def test_shape_tells_the_projection(shape, projection):
 
 
 def test_a_square_needs_to_be_told(tmp_path):
-    with pytest.raises(InputError, match=r"Give projection="):
+    with pytest.raises(InputError, match=r"projection= in Python"):
         Sky(np.ones((8, 8, 3)))
     write_image("envmap.exr", np.ones((8, 8, 3)))
     with pytest.raises(InputError, match=r"--projection.*skyangular, sphere, stereographic"):

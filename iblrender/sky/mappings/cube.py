@@ -1,5 +1,7 @@
 """A cube unfolded into a vertical cross, three faces wide and four high."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from iblrender.base.arrays import BoolArray, FloatArray
@@ -59,3 +61,19 @@ def solid_angles(height: int, width: int) -> FloatArray:
 def upside_down(cross: FloatArray) -> FloatArray:
     """The image with +Y and −Y swapped. Its cross stays upright."""
     return np.roll(cross[::-1], -(len(cross) // 4), axis=0)
+
+
+def cross_of(faces: Sequence[FloatArray]) -> FloatArray:
+    """The cross of six (N, N, 3) faces: right, left, up, down, front (−Z) and back.
+
+    Each is a picture taken from inside. The four sides stand upright; up and down join the front.
+    """
+    right, left, up, down, front, back = faces
+    size = len(front)
+    cross = np.zeros((4, size, 3, size, 3), np.float32)
+    # In the cross the back hangs below the floor, so it is upside down.
+    for (row, col), face in zip(
+        _PLACES, (right, left, up, down, back[::-1, ::-1], front), strict=True
+    ):
+        cross[row, :, col] = face
+    return cross.reshape(4 * size, 3 * size, 3)
