@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -48,7 +48,7 @@ def brightest_cap(sky: Sky) -> Cap:
     """The cap with the most flux. Where many tie, the one in the middle of their largest patch."""
     values = sky.dome_luminance
     rows, cols = values.shape
-    fluxes = _flux_of_every_cap(values)
+    fluxes = _flux_of_likely_caps(values)
     centre = _middle(fluxes >= (1 - _TIE) * fluxes.max())
 
     near, covered = solid_angles_in_cap(centre, rows, cols)
@@ -79,43 +79,87 @@ def _covered(u: float, v: float, rows: int, cols: int) -> tuple[IntArray, FloatA
     cosine /= np.sin(zenith) * max(math.sin(centre), 1e-12)
     half_width = np.arccos(np.clip(cosine, -1, 1))[:, None] / (2 * math.pi)
 
-    offsets = np.arange(cols + 1) / cols - u
-    laps = np.round(offsets)
-    covered_so_far = 2 * half_width * laps + np.clip(offsets - laps, -half_width, half_width)
+    # Only the columns that the cap reaches are worked out, counted on through the seam.
+    widest = float(half_width.max())
+    columns = np.arange(math.floor((u - widest) * cols), math.ceil((u + widest) * cols) + 1)
+    covered_so_far = np.clip(columns / cols - u, -half_width, half_width)
     row = np.searchsorted(row_zeniths, edges[:-1], side="right") - 1
     near = np.arange(row[0], row[-1] + 1)
     band_areas = (row == near[:, None]) * (-2 * math.pi * np.diff(np.cos(edges)))
-    return near, np.diff(band_areas @ covered_so_far)
+    covered = np.zeros((len(near), cols))
+    np.add.at(covered, (slice(None), columns[:-1] % cols), np.diff(band_areas @ covered_so_far))
+    return near, covered
 
 
-def _flux_of_every_cap(values: FloatArray) -> FloatArray:
-    """Relative flux of the cap round each texel of a search grid.
+def _flux_of_likely_caps(values: FloatArray) -> FloatArray:
+    """Relative flux of the cap round each texel of a search grid; 0 in rows far from the best."""
+    areas, brightest = _cap_row_areas(), values.max(axis=1)
+    scale = brightest.max()
+    # No cap holds more than it would if each of its rows were at its brightest throughout.
+    at_most = _row_means(len(values)) @ (brightest / scale)
+    bounds = np.sum(sliding_window_view(at_most, areas.shape[1]) * areas, axis=1)
+    first = int(bounds.argmax())
+    reached = _flux_of_caps(values, scale, first, first + 1).max()
+    (likely,) = np.nonzero(bounds >= (1 - 2 * _TIE) * reached)
+    start, stop = int(likely[0]), int(likely[-1]) + 1
+    found = _flux_of_caps(values, scale, start, stop)
+    fluxes = np.zeros((_SEARCH_ROWS, found.shape[1]), np.float32)
+    fluxes[start:stop] = found
+    return fluxes
+
+
+def _flux_of_caps(values: FloatArray, scale: float, start: int, stop: int) -> FloatArray:
+    """The flux of the caps in some rows of the search grid, over `scale`.
 
     Along a row this is a circular convolution, so the seam is no special place, and turning
     the sky by whole columns only shifts the result.
     """
-    into, out_of, length = overlaps(
-        row_edges(len(values), hemisphere=True), row_edges(_SEARCH_ROWS, hemisphere=True)
-    )
-    means = np.zeros((_SEARCH_ROWS + 2 * _REACH_ROWS, len(values)), np.float32)
-    means[into + _REACH_ROWS, out_of] = length / np.bincount(into, length)[into]
-    padded = means @ (values / values.max())
-    padded = np.repeat(padded, math.ceil(_MIN_SEARCH_COLS / values.shape[1]), axis=1)
+    means = _row_means(len(values))[start : stop + 2 * _REACH_ROWS]
+    (used,) = means.any(axis=0).nonzero()
+    band = slice(used[0], used[-1] + 1)
+    padded = means[:, band] @ (values[band] / scale)
+    if values.shape[1] < _MIN_SEARCH_COLS:
+        padded = np.repeat(padded, math.ceil(_MIN_SEARCH_COLS / values.shape[1]), axis=1)
 
     cols = padded.shape[1]
-    spectra = sliding_window_view(np.fft.rfft(padded), _SEARCH_ROWS, axis=0)
-    return np.fft.irfft(np.einsum("kfr,krf->rf", spectra, _cap_spectra(cols)), cols)
+    # The caps' spectra are real, so both parts of the sky's are scaled alike.
+    spectra = np.fft.rfft(padded).view(np.float32)
+    summed = [
+        np.einsum("kf,kf->f", spectra[at : at + 2 * _REACH_ROWS + 1], _cap_spectra(row, cols))
+        for at, row in enumerate(range(start, stop))
+    ]
+    return np.fft.irfft(np.array(summed).view(np.complex64), cols)
 
 
 @lru_cache(8)
-def _cap_spectra(cols: int) -> FloatArray:
-    """Spectra of a cap's rows, shape (rows in reach, search row of its centre, frequencies)."""
-    spectra = np.zeros((2 * _REACH_ROWS + 1, _SEARCH_ROWS, cols // 2 + 1), np.float32)
-    for row in range(_SEARCH_ROWS):
-        v = (row + 0.5) / _SEARCH_ROWS
-        near, covered = _covered(0.5 / cols, v, _SEARCH_ROWS, cols)
-        spectra[near - row + _REACH_ROWS, row] = np.fft.rfft(covered).real
-    return spectra
+def _row_means(rows: int) -> FloatArray:
+    """The matrix from a dome's rows to the search grid's, with empty rows beyond each end."""
+    into, out_of, length = overlaps(
+        row_edges(rows, hemisphere=True), row_edges(_SEARCH_ROWS, hemisphere=True)
+    )
+    means = np.zeros((_SEARCH_ROWS + 2 * _REACH_ROWS, rows), np.float32)
+    means[into + _REACH_ROWS, out_of] = length / np.bincount(into, length)[into]
+    return means
+
+
+@cache
+def _cap_row_areas() -> FloatArray:
+    """Solid angle of each search row's cap in the rows within its reach, (search rows, reach)."""
+    return np.array([_cap_rows(row, 1)[:, 0] for row in range(_SEARCH_ROWS)])
+
+
+@lru_cache(4 * _SEARCH_ROWS)
+def _cap_spectra(row: int, cols: int) -> FloatArray:
+    """Spectra of a cap's rows, each value twice: (rows in reach, 2 × frequencies)."""
+    return np.repeat(np.fft.rfft(_cap_rows(row, cols)).real.astype(np.float32), 2, axis=1)
+
+
+def _cap_rows(row: int, cols: int) -> FloatArray:
+    """What the cap round a search row's first texel covers, (rows in reach, cols)."""
+    near, covered = _covered(0.5 / cols, (row + 0.5) / _SEARCH_ROWS, _SEARCH_ROWS, cols)
+    rows = np.zeros((2 * _REACH_ROWS + 1, cols))
+    rows[near - row + _REACH_ROWS] = covered
+    return rows
 
 
 def _middle(tied: BoolArray) -> FloatArray:
