@@ -33,12 +33,14 @@ def draw_beams(peaks: Peaks, seed: int) -> Beams:
         return Beams(nothing, nothing, np.zeros(0, np.intp))
     luminous = luminance(peaks.flux)
     drawn = draw(luminous, peaks.places, peaks.shape, _BEAM_COUNT, seed, peaks.whole_sphere)
-    flux = (peaks.flux / luminous[:, None])[drawn.texel] * drawn.flux[:, None]
-    # Luminance is exact already; this makes the colour so too.
-    flux *= peaks.flux.sum(0) / np.maximum(flux.sum(0), np.finfo(float).tiny)
     cell = cell_of(drawn.u, drawn.v, peaks.whole_sphere)
     order = np.argsort(cell << 32 | _morton_code(drawn.u, drawn.v))
-    return Beams(drawn.directions[order], flux[order].astype(np.float32), cell[order])
+    colours = (peaks.flux / luminous[:, None]).take(drawn.texel[order], axis=0)
+    amounts = drawn.flux[order]
+    # Luminance is exact already; this makes the colour so too.
+    correction = peaks.flux.sum(axis=0) / np.maximum(amounts @ colours, np.finfo(float).tiny)
+    flux = (colours.T * amounts * correction[:, None]).T.astype(np.float32, order="C")
+    return Beams(drawn.directions.take(order, axis=0), flux, cell[order])
 
 
 def cell_beams(per_side: int, cells: int) -> Beams:

@@ -1,5 +1,6 @@
 """Stratified directions drawn from texels in proportion to their light."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,8 @@ TOP_ROW_SCALE = 12 / 13
 """The bilinear filter holds an end row up to its pole, which gives it 13/12 of its flux."""
 
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
+_BLOCK = 16  # texels of a row that are summed as one
+_BELOW_1 = 1 - 2.0**-53
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Draw:
 
     @property
     def directions(self) -> FloatArray:
-        return dome_directions(self.u, self.v).astype(np.float32)
+        return dome_directions(self.u.astype(np.float32), self.v.astype(np.float32))
 
 
 def draw(
@@ -42,8 +45,11 @@ def draw(
     A texel spreads as under the bilinear filter that lights the scenes.
     """
     rows, columns = shape[:2]
-    cumulative = np.concatenate([[0.0], np.cumsum(flux, dtype=np.float64)])
-    row_starts = np.arange(rows + 1) * columns
+    # A running sum over every texel of a dome would cost more than all the rest.
+    blocks = flux.reshape(-1, math.gcd(columns, _BLOCK) if places is None else 1)
+    cumulative = np.zeros(len(blocks) + 1)
+    np.cumsum(blocks @ np.ones(blocks.shape[1], blocks.dtype), dtype=float, out=cumulative[1:])
+    row_starts = np.arange(rows + 1) * (columns // blocks.shape[1])
     if places is not None:
         row_starts = np.searchsorted(places, row_starts)
     row_edges = cumulative[row_starts]
@@ -51,20 +57,22 @@ def draw(
     shift_down, shift_across = np.random.default_rng(seed).random(2)
     steps = np.arange(count)
     row, within_row = _invert(row_edges, (steps + shift_down) / count * cumulative[-1])
-    across = (steps * _GOLDEN_RATIO + shift_across) % 1
+    across = _fraction(steps * _GOLDEN_RATIO + shift_across)
     start, end = row_edges[row], row_edges[row + 1]
-    target = np.minimum(start + across * (end - start), np.nextafter(end, start))
-    texel, within_column = _invert(cumulative, target)
-    column = (texel if places is None else places[texel]) % columns
+    texel, within = _invert(cumulative, np.minimum(start + across * (end - start), end * _BELOW_1))
+    if blocks.shape[1] > 1:
+        place, within = _invert_each(blocks.take(texel, axis=0), within)
+        texel = texel * blocks.shape[1] + place
+    column = (texel if places is None else places[texel]) - row * columns
 
     v, weight = spread_down(row, within_row, rows, whole_sphere)
-    u = spread_across(column, within_column, columns)
+    u = spread_across(column, within, columns)
     return Draw(texel, u, v, weight * (cumulative[-1] / weight.sum()))
 
 
 def spread_across(column: IntArray, uniform: FloatArray, columns: int) -> FloatArray:
     """Where the filter puts a texel's light, as u, for a uniform number."""
-    return np.asarray((column + 0.5 + _tent(uniform)) / columns % 1)
+    return _fraction((column + 0.5 + _tent(uniform)) / columns)
 
 
 def spread_down(
@@ -77,7 +85,7 @@ def spread_down(
     v = np.abs(row + 0.5 + reach * _tent(uniform)) * per_row
     v = np.minimum(v, 4 - v)  # what passes a pole comes back
     # The filter spreads radiance, and the same radiance is more flux further from the pole.
-    weight = np.sin(v * np.pi / 2) / np.sin((row + 0.5) * per_row * np.pi / 2)
+    weight = np.divide(_off_axis(v), _off_axis((row + 0.5) * per_row), dtype=float)
     return v, weight * np.where((row == 0) | (last & whole_sphere), TOP_ROW_SCALE, 1)
 
 
@@ -85,6 +93,25 @@ def _invert(edges: FloatArray, targets: FloatArray) -> tuple[IntArray, FloatArra
     """The interval that each target falls in, and how far along it."""
     index = np.searchsorted(edges, targets, side="right") - 1
     return index, (targets - edges[index]) / (edges[index + 1] - edges[index])
+
+
+def _invert_each(weights: FloatArray, shares: FloatArray) -> tuple[IntArray, FloatArray]:
+    """For each row of weights, the one at which a share of their sum is reached, and how far in."""
+    count, size = weights.shape
+    edges = np.tri(size + 1, size, -1) @ weights.T.astype(float)
+    targets = np.minimum(shares, _BELOW_1) * edges[-1]
+    index = (edges[1:-1] <= targets).sum(axis=0, dtype=np.uint8).astype(np.intp)
+    start, end = (edges.take((index + step) * count + np.arange(count)) for step in (0, 1))
+    return index, (targets - start) / (end - start)
+
+
+def _off_axis(v: FloatArray) -> FloatArray:
+    """The sine of the zenith angle, in float32, which is many times as fast."""
+    return np.sin(np.minimum(v, 2 - v) * (np.pi / 2), dtype=np.float32)
+
+
+def _fraction(values: FloatArray) -> FloatArray:
+    return values - np.floor(values)  # much faster than % 1
 
 
 def _tent(uniform: FloatArray) -> FloatArray:

@@ -89,7 +89,9 @@ def test_a_sun_anywhere_keeps_its_flux_and_direction(layout, towards):
 
 
 def envmap_cube(faces):
-    OpenEXR.File({"envmap": OpenEXR.ENVMAP_CUBE}, {"RGB": np.vstack(faces, dtype="f")}).write("a.exr")
+    OpenEXR.File({"envmap": OpenEXR.ENVMAP_CUBE}, {"RGB": np.vstack(faces, dtype="f")}).write(
+        "a.exr"
+    )
     return read_sky("a.exr")
 
 

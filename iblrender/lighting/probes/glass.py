@@ -8,7 +8,7 @@ import numpy as np
 from iblrender.base.arrays import FloatArray
 from iblrender.lighting.probes.lighting import ProbeLighting
 from iblrender.rendered import GlassReading
-from iblrender.sky.directions import around, dome_texel
+from iblrender.sky.directions import around, dome_texel, frame_about
 
 REFRACTIVE_INDEX = 1.5
 DISC_RADIUS, DISC_DISTANCE = 0.05, 1.4  # the waist of the ball's focus, in radii
@@ -23,9 +23,9 @@ _LOOKUPS_PER_RING = 64
 
 
 def read_glass(lighting: ProbeLighting, main_light: FloatArray) -> GlassReading:
-    elevations = np.arcsin(np.clip(lighting.directions[:, 1], 0, 1))
+    elevations = np.arcsin(lighting.directions[:, 1].clip(0, 1))
     downward = lighting.flux @ np.interp(elevations, _ELEVATIONS, _downward_share())
-    without_ball = lighting.flux @ np.maximum(lighting.directions @ main_light, 0)
+    without_ball = lighting.received(main_light).sum(dtype=np.float64)
     return GlassReading(
         transmitted_flux=float(np.pi * downward * lighting.illumination),
         focus_gain=float(_light_on_disc(lighting, main_light) / without_ball),
@@ -39,13 +39,20 @@ def _light_on_disc(lighting: ProbeLighting, axis: FloatArray) -> float:
     peaks = lighting.flux[lighting.peaks] @ np.interp(off_axis, _RING_ANGLES, response)
 
     # Too few of the shared directions lie as near the axis as the focus looks.
-    bearings = (np.arange(_LOOKUPS_PER_RING) + 0.618 * np.arange(len(response))[:, None]) * (
-        2 * np.pi / _LOOKUPS_PER_RING
-    )
-    lookups = around(axis, _RING_ANGLES[:, None], bearings)
-    seen = lighting.smooth_luminance[dome_texel(lookups, lighting.smooth_luminance.shape)]
-    rings = np.mean(seen * (lookups[..., 1] > 0), axis=1, dtype=np.float64)
+    lookups = (np.column_stack([*frame_about(axis), axis]) @ _ring_lookups()).T
+    texels = dome_texel(lookups, lighting.smooth_luminance.shape)
+    seen = lighting.smooth_luminance[texels] * (lookups[:, 1] > 0)
+    rings = seen.reshape(len(response), -1).mean(axis=1, dtype=np.float64)
     return float(peaks + rings @ (response * _RING_AREAS) / lighting.illumination)
+
+
+@cache
+def _ring_lookups() -> FloatArray:
+    """Directions on each ring round +Z, (3, rings × lookups)."""
+    steps = np.arange(_LOOKUPS_PER_RING) + 0.618 * np.arange(len(_RING_ANGLES))[:, None]
+    bearings = steps * (2 * np.pi / _LOOKUPS_PER_RING)
+    directions = around(np.array([0.0, 0.0, 1.0]), _RING_ANGLES[:, None], bearings)
+    return np.ascontiguousarray(directions.reshape(-1, 3).T)
 
 
 def _exits(offset: FloatArray) -> Iterator[tuple[FloatArray, FloatArray]]:
