@@ -3,7 +3,14 @@
 from iblrender.engines.cache import cache_folder
 from iblrender.engines.health import try_variant
 from iblrender.engines.relight.linear_map import traced_map
-from iblrender.engines.rendering import ScenePlan, plan_scenes, render, render_scene, warm_scenes
+from iblrender.engines.rendering import (
+    ScenePlan,
+    plan_scenes,
+    render,
+    render_scene,
+    stock_render,
+    warm_scenes,
+)
 from iblrender.engines.variants import library_versions, set_thread_count
 
 __all__ = [
@@ -14,6 +21,7 @@ __all__ = [
     "render",
     "render_scene",
     "set_thread_count",
+    "stock_render",
     "traced_map",
     "try_variant",
     "warm_scenes",

@@ -10,10 +10,13 @@ import numpy as np
 
 from iblrender.base.arrays import IntArray
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import Landing, ray_through, to_rows, to_uints
+from iblrender.engines.rays import Landing, follow, ray_through, to_rows, to_uints
 
 _BINS_PER_PIXEL = 3  # along a side: blurs a caustic's edge by less than a pixel's own filter
 _SKY_BIN_AT_128_PIXELS = np.radians(1.0)  # a quarter of a pixel in the glass ball's reflection
+# A small curved mirror needs wider bins, or few of a pixel's samples would find its bright glint.
+_SKY_BINS_PER_PIXEL, _WIDEST_SKY_BIN = 4, np.radians(10.0)
+_FEWEST_MIRRORED = 0.01  # of the pixels: the rim of a glass ball does not count
 _GRID_OFFSET = 0.381966  # keeps planes at round coordinates off the borders between bins
 _AXIS_BITS = 20
 _SIDE_AXIS = (0.48, 0.8, 0.36)  # tells the two faces of a thin wall apart
@@ -35,9 +38,20 @@ def choose_bin_sizes(scene: Jit) -> BinSizes:
     widths = np.linalg.norm(to_rows(left.p - right.p), axis=1)
     widths = widths[np.array(left.is_valid() & right.is_valid())]
     pixel_width = float(np.median(widths)) if len(widths) else 1.0
-    return BinSizes(
-        pixel_width / _BINS_PER_PIXEL, _SKY_BIN_AT_128_PIXELS * 128 / max(width, height)
+    finest_sky = _SKY_BIN_AT_128_PIXELS * 128 / max(width, height)
+    mirrored = min(_mirrored_pixel_angle(scene, pixel) / _SKY_BINS_PER_PIXEL, _WIDEST_SKY_BIN)
+    return BinSizes(pixel_width / _BINS_PER_PIXEL, max(finest_sky, mirrored))
+
+
+def _mirrored_pixel_angle(scene: Jit, pixel: Jit) -> float:
+    """How much of the sky (radians) a typical pixel spans in a mirror or through glass, or 0."""
+    left, right = (
+        follow(scene, ray_through(scene, pixel, x, 0.5), mi.Float(0.5)) for x in (0.45, 0.55)
     )
+    in_sky = left.escaped & right.escaped & (left.events > 0) & (left.events == right.events)
+    angles = np.array(dr.select(in_sky, 10 * dr.norm(left.sky_direction - right.sky_direction), 0))
+    is_common = np.mean(angles > 0) > _FEWEST_MIRRORED
+    return float(np.median(angles[angles > 0])) if is_common else 0.0
 
 
 def surface_key(point: Jit, normal: Jit, size: float, wide: bool = False) -> tuple[Jit, Jit]:
@@ -57,7 +71,7 @@ def camera_key(landing: Landing, sizes: BinSizes) -> tuple[Jit, Jit]:
     """The bin that a camera path sees, and what a unit of `Deposit` there adds to the pixel."""
     normal, albedo = landing.lambertian()
     on_surface, in_reach = surface_key(landing.hit.p, normal, sizes.surface)
-    area = _surface_area(landing.hit.p, mi.Vector3f(landing.hit.n), sizes.surface)
+    area = surface_area(landing.hit.p, mi.Vector3f(landing.hit.n), sizes.surface)
     in_sky = sky_bin(landing.sky_direction, sizes.sky)
     glints = dr.select(landing.events > 0, mi.Color3f(1), 0)
     response = dr.select(landing.escaped, glints, dr.select(in_reach, albedo / (dr.pi * area), 0))
@@ -70,11 +84,11 @@ def wide_camera_key(landing: Landing, sizes: BinSizes, across: Jit, down: Jit) -
     normal, albedo = landing.lambertian()
     point = hit.p + mi.Frame3f(hit.n).to_world(mi.Vector3f(across - 0.5, down - 0.5, 0)) * size
     key, in_reach = surface_key(point, normal, sizes.surface, wide=True)
-    response = landing.weight * albedo / (dr.pi * _surface_area(point, mi.Vector3f(hit.n), size))
+    response = landing.weight * albedo / (dr.pi * surface_area(point, mi.Vector3f(hit.n), size))
     return key, dr.select(in_reach & ~landing.escaped, response, 0)
 
 
-def _surface_area(point: Jit, normal: Jit, size: float) -> Jit:
+def surface_area(point: Jit, normal: Jit, size: float) -> Jit:
     """Area of the tangent plane inside the cube of a point, over that of the cube's face."""
     place = point / size + _GRID_OFFSET
     from_centre = mi.Float64(dr.dot(place - dr.floor(place) - 0.5, normal))

@@ -26,7 +26,6 @@ class Description:
     max_depth: int
     """Mitsuba's path length; -1 is unlimited."""
     hides_sky: bool
-    materials: frozenset[str]
     digest: str
     """Of every file that the scene reads."""
     whole_sphere: bool = False
@@ -62,7 +61,6 @@ def _describe(scene: Scene, resolution: int | None) -> Description:
         *_film_size(scene, _nodes(state, mi.ObjectType.Film), resolution),
         max_depth=depths[0] if depths else -1,
         hides_sky=any(props.get("hide_emitters", False) for props in integrators),
-        materials=frozenset(node.props.plugin_name() for node in _nodes(state, mi.ObjectType.BSDF)),
         digest=_digest(scene, state),
     )
 
@@ -102,7 +100,23 @@ def load(
         sensor["sampler"] = mi.load_dict({"type": sampler})
         if emitter is not None:
             state.root.props["sky"] = mi.load_dict(emitter)
+        _name_instances(state)
         return mi.parser.instantiate(_parser_config(), state)
+
+
+def _name_instances(state: Jit) -> None:
+    """Give each instance the id GROUP/NUMBER, where GROUP is the id of its shapegroup."""
+    for number, shape in enumerate(_nodes(state, mi.ObjectType.Shape)):
+        if shape.props.plugin_name() != "instance":
+            continue
+        for _, child in shape.props.items():
+            is_node = isinstance(child, mi.Properties.ResolvedReference)
+            if is_node and state.nodes[child.index()].type == mi.ObjectType.Shape:
+                group = f"_group{child.index()}"
+                state.nodes[child.index()].props.set_id(group)
+                shape.props.set_id(f"{group}/{number}")
+                # Only the scene's own children can be reached once it is loaded.
+                state.root.props[group] = child
 
 
 def _film_size(scene: Scene, films: list[Jit], resolution: int | None) -> tuple[int, int]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.engines.materials import is_lambertian, is_specular, specular_shapes
 from iblrender.engines.native import Jit, dr, mi
 
 # A rank-1 lattice whose every aligned run of 2^3 to 2^18 points is itself a good lattice. From a
@@ -65,20 +66,11 @@ def ray_through(scene: Jit, pixel: Jit, across: Jit, down: Jit) -> Jit:
     return sensor.sample_ray(0.0, 0.5, place, lens - dr.floor(lens))[0]
 
 
-def is_specular(flags: Jit) -> Jit:
-    """Whether a material only mirrors or refracts."""
-    other = int(mi.BSDFFlags.Smooth) | int(mi.BSDFFlags.Null)
-    return ((flags & int(mi.BSDFFlags.Delta)) != 0) & ((flags & other) == 0)
-
-
-def is_lambertian(flags: Jit) -> Jit:
-    return (flags & int(mi.BSDFFlags.All)) == int(mi.BSDFFlags.DiffuseReflection)
-
-
-def specular_shapes(scene: Jit) -> list[Jit]:
-    shapes = [shape for shape in scene.shapes() if shape.bsdf() is not None]
-    found = [shape for shape in shapes if is_specular(shape.bsdf().flags())]
-    return sorted(found, key=lambda shape: (*shape.bbox().min, *shape.bbox().max))
+def shading_correction(hit: Jit, outgoing: Jit) -> Jit:
+    """What a ray of light must gain at a shading normal to agree with a camera ray (Veach 1997)."""
+    arriving, leaving = (dr.abs_dot(hit.n, hit.to_world(way)) for way in (hit.wi, outgoing))
+    divisor = arriving * dr.abs(outgoing.z)
+    return dr.select(divisor > 0, dr.abs(hit.wi.z) * leaving / divisor, 0)
 
 
 @dataclass(frozen=True)
@@ -89,7 +81,7 @@ class Landing:
     weight: Jit
     events: Jit
     """How many times it was mirrored or refracted."""
-    first_shape: Jit
+    first_hit: Jit
 
     @property
     def escaped(self) -> Jit:
@@ -118,13 +110,13 @@ def follow(
     from_light: bool = False,
     active: Jit = True,
 ) -> Landing:
-    """Trace a ray on through mirrors and glass.
+    """Trace a ray on through plain mirrors and glass.
 
     One uniform number, `choice`, makes all of its Fresnel choices, so that they stay stratified.
     With a `branch` class the first choices are forced; the three classes sum to the whole.
     """
     hit = scene.ray_intersect(ray, ray_flags=mi.RayFlags.All, coherent=True, active=active)
-    first_shape, weight, events = mi.ShapePtr(hit.shape), mi.Color3f(1), mi.UInt32(0)
+    first_hit, weight, events = mi.SurfaceInteraction3f(hit), mi.Color3f(1), mi.UInt32(0)
     if specular_shapes(scene):
         mode = mi.TransportMode.Importance if from_light else mi.TransportMode.Radiance
         context = mi.BSDFContext(mode)
@@ -144,6 +136,8 @@ def follow(
             sample, factor = hit.bsdf().sample(context, hit, number, mi.Point2f(0.5))
             reflected = mi.has_flag(sample.sampled_type, mi.BSDFFlags.Reflection)
             factor *= dr.select(forced, dr.select(reflected == must_reflect, sample.pdf, 0), 1)
+            if from_light:
+                factor *= shading_correction(hit, sample.wo)
             stretched = dr.select(reflected, choice / sample.pdf, 1 - (1 - choice) / sample.pdf)
             choice = dr.select(forced, choice, dr.clip(stretched, 0, 1))
             onward = scene.ray_intersect(hit.spawn_ray(hit.to_world(sample.wo)))
@@ -155,4 +149,4 @@ def follow(
     if branch is not None:
         # A ray that ends before its forced reflection belongs to the last class alone.
         counted &= (branch == _FORCED_EVENTS) | (events > branch)
-    return Landing(hit, dr.select(counted, weight, 0), events, first_shape)
+    return Landing(hit, dr.select(counted, weight, 0), events, first_hit)

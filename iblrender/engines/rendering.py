@@ -10,11 +10,12 @@ from iblrender.base.blas import one_blas_thread
 from iblrender.base.errors import InputError
 from iblrender.engines.layout import LayoutTracer
 from iblrender.engines.loading import Description, describe, load
+from iblrender.engines.materials import specular_shapes
 from iblrender.engines.path.engine import PathEngine
-from iblrender.engines.rays import specular_shapes
 from iblrender.engines.relight.engine import RelightEngine
 from iblrender.engines.relight.limits import find_obstacle
 from iblrender.engines.relight.tracing.traced import traced_scene
+from iblrender.engines.stock import StockTracer
 from iblrender.engines.variants import choose_variant, llvm_remedy, using
 from iblrender.lighting import Light
 from iblrender.rendered import Render
@@ -77,6 +78,25 @@ def render_scene(lights: Sequence[Light], scene: Scene, settings: Settings) -> l
             redrawn = tuple(replace(picture, readings=probes) for probes in redraws)
             renders.append(replace(picture, redrawn=redrawn))
         return renders
+
+
+def stock_render(light: Light, scene: Scene, settings: Settings) -> Render:
+    """By Mitsuba's own path tracer at `settings.spp`, as a reference for both engines.
+
+    It is `untrusted` where that cannot converge. Sky in the frame shows a line on the horizon.
+    """
+    variant = choose_variant(settings.variant)
+    with using(variant):
+        description = _described(scene, settings)
+        traced = _stock_tracer(description, variant).render(light, settings.spp, settings.seed)
+    facts = scene.name, "stock", variant, light.sky.irradiance_rgb
+    return Render(
+        traced.image,
+        *facts,
+        _layout_tracer(description, variant),
+        half_difference=traced.half_difference,
+        untrusted=traced.untrusted,
+    )
 
 
 @dataclass(frozen=True)
@@ -143,6 +163,11 @@ def _relight_engine(description: Description, variant: str) -> RelightEngine:
 @lru_cache(maxsize=_PATH_SCENES)
 def _path_engine(description: Description, variant: str) -> PathEngine:
     return PathEngine(description)
+
+
+@lru_cache(maxsize=_PATH_SCENES)
+def _stock_tracer(description: Description, variant: str) -> StockTracer:
+    return StockTracer(description)
 
 
 _layout_tracer = lru_cache(maxsize=_RELIT_SCENES)(LayoutTracer)

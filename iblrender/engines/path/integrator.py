@@ -1,95 +1,143 @@
-"""A path tracer that leaves out what the light tracer brings: peaks reached by specular paths."""
+"""Mitsuba's path tracer, but for the peaks that lie behind a specular event: photons bring those.
 
+A path that scatters once or twice before its last specular events is the photons' from its first
+scattering on; a longer one from its last but one. So a path looks up all photons where it first
+scatters, and the bounced ones wherever it scatters again.
+"""
+
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from iblrender.engines.materials import has_delta, has_smooth
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import is_lambertian, is_specular
+from iblrender.engines.path.photon_map import PhotonMap
+from iblrender.engines.path.scattering import choose_lobe, is_counted, is_reversible
+from iblrender.engines.rays import opaque_uint
 from iblrender.engines.sky_lookup import DeviceDome
 
-_ROULETTE_DEPTH = 5  # as in Mitsuba's `path`
+_ROULETTE_DEPTH, _MOST_SURVIVAL = 5, 0.95  # as in Mitsuba's `path`
+_PHOTON_SCATTERINGS = 2  # a photon's bounce, and its landing
 
 
-def caustic_free_integrator(smooth: DeviceDome, max_depth: int) -> Jit:
+@dataclass(frozen=True)
+class Lighting:
+    smooth: DeviceDome
+    """The sky without its peaks."""
+    backdrop: DeviceDome | None
+    """The sky as the camera sees it, unless it is hidden."""
+    photons: PhotonMap
+
+
+def branch_integrator(lighting: Lighting, max_depth: int, branch: int) -> Jit:
+    """Renders one branch class. The three pictures sum to the whole."""
     integrator = _integrator_class(mi.variant())(mi.Properties())
-    integrator.smooth, integrator.depth_limit = smooth, max_depth % 2**32
+    integrator.arguments = lighting, max_depth % 2**32, opaque_uint(branch)
     return integrator
 
 
 @cache
 def _integrator_class(variant: str) -> Any:
-    class CausticFree(mi.SamplingIntegrator):  # type: ignore[misc]
+    class WithPhotons(mi.SamplingIntegrator):  # type: ignore[misc]
         def sample(self, scene: Jit, sampler: Jit, ray: Jit, medium: Jit, active: Jit) -> Jit:
-            return _trace(scene, sampler, ray, self.smooth, self.depth_limit), active, []
+            return _trace(scene, sampler, ray, *self.arguments), active, []
 
-    return CausticFree
+    return WithPhotons
 
 
-def _trace(scene: Jit, sampler: Jit, ray: Jit, smooth: DeviceDome, depth_limit: int) -> Jit:
+def _trace(
+    scene: Jit, sampler: Jit, ray: Jit, lighting: Lighting, depth_limit: int, branch: Jit
+) -> Jit:
     context = mi.BSDFContext()
     path = {
         "sampler": sampler,
         "ray": mi.Ray3f(ray),
         "radiance": mi.Color3f(0),
+        "from_photons": mi.Color3f(0),
         "weight": mi.Color3f(1),
+        "share": mi.Float(1),  # of the paths that its branch class stands for
+        "index": mi.Float(1),  # of refraction, relative to that at the camera
         "depth": mi.UInt32(0),
-        "alive": mi.Bool(True),
-        "bsdf_pdf": mi.Float(dr.inf),  # infinite where sampling the sky could not have found it
-        "after_specular": mi.Bool(False),
-        "scattered": mi.Bool(False),  # has met a surface that is not specular
-        "light_traced": mi.Bool(True),  # the first such surface, if any, is Lambertian
+        "plan": mi.UInt32(branch),
+        "alive": mi.Bool(depth_limit > 0),
+        "bsdf_pdf": mi.Float(dr.inf),  # infinite after a specular event
+        "turned": mi.Bool(False),  # has done more than pass straight through
+        "scattered": mi.Bool(False),  # has had a diffuse or glossy event
+        "unserved": mi.UInt32(0),  # scatterings to go until photons could have come this way
     }
 
     def step(path: dict[str, Jit]) -> tuple[dict[str, Jit]]:
-        sampler, ray, weight = path["sampler"], path["ray"], path["weight"]
-        hit = scene.ray_intersect(ray)
-        escaped = ~hit.is_valid()
-
-        # The sky, found by following the material.
-        sky = scene.environment()
-        towards = dr.zeros(mi.DirectionSample3f)
-        towards.d = ray.d
-        sky_pdf = sky.pdf_direction(hit, towards, escaped)
-        whole = sky.eval(hit, escaped) * _power_heuristic(path["bsdf_pdf"], sky_pdf)
-        leaves_peaks = escaped & path["after_specular"] & path["light_traced"]
-        seen = dr.select(leaves_peaks, smooth.radiance(ray.d, leaves_peaks), whole)
-        # What the camera sees of the sky itself is drawn apart.
-        radiance = path["radiance"] + dr.select(path["depth"] > 0, weight * seen, 0)
+        sampler, depth = path["sampler"], path["depth"]
+        hit = scene.ray_intersect(path["ray"])
+        weight = dr.select(is_counted(path["plan"]), path["weight"] * path["share"], 0)
+        radiance = path["radiance"] + weight * _sky_seen(scene, lighting, path, hit)
 
         # The sky, sampled for its light.
-        alive = ~escaped & (path["depth"] + 1 < depth_limit)
-        bsdf = hit.bsdf(ray)
-        flags = bsdf.flags()
-        lit = alive & mi.has_flag(flags, mi.BSDFFlags.Smooth)
+        alive = hit.is_valid() & (depth + 1 < depth_limit)
+        bsdf = hit.bsdf()
+        lit = alive & has_smooth(bsdf.flags()) & is_counted(path["plan"])
         light, arriving = scene.sample_emitter_direction(hit, sampler.next_2d(), True, lit)
+        choice = choose_lobe(bsdf, hit, path["plan"], sampler.next_1d())
         value, pdf, sample, factor = bsdf.eval_pdf_sample(
-            context, hit, hit.to_local(light.d), sampler.next_1d(), sampler.next_2d(), alive
+            context, hit, hit.to_local(light.d), choice.number, sampler.next_2d()
         )
         direct = weight * value * arriving * _power_heuristic(light.pdf, pdf)
         radiance += dr.select(lit & (light.pdf > 0), direct, 0)
 
-        # The next segment.
-        weight = weight * factor
-        survival = dr.select(path["depth"] >= _ROULETTE_DEPTH, dr.clip(dr.max(weight), 0, 0.95), 1)
-        alive &= (dr.max(weight) > 0) & (sampler.next_1d() < survival)
-        specular = is_specular(flags)
-        first_scatter = ~path["scattered"] & ~specular
-        is_delta = mi.has_flag(sample.sampled_type, mi.BSDFFlags.Delta)
-        onward = {
-            "sampler": sampler,
-            "ray": hit.spawn_ray(hit.to_world(sample.wo)),
-            "radiance": radiance,
-            "weight": weight / survival,
-            "depth": path["depth"] + 1,
-            "alive": alive,
-            "bsdf_pdf": dr.select(is_delta, dr.inf, sample.pdf),
-            "after_specular": specular,
-            "scattered": path["scattered"] | ~specular,
-            "light_traced": dr.select(first_scatter, is_lambertian(flags), path["light_traced"]),
-        }
-        return (onward,)
+        # The photons.
+        longest, uniform = mi.Float(depth_limit - 1 - depth), sampler.next_1d()
+        landed = lighting.photons.radiance(hit, True, longest, uniform, lit)
+        landed += lighting.photons.radiance(hit, False, longest, uniform, lit & ~path["scattered"])
 
-    return dr.while_loop((path,), lambda path: path["alive"], step)[0]["radiance"]
+        # The next segment.
+        onward, index = path["weight"] * factor, path["index"] * sample.eta
+        chance = dr.minimum(dr.max(onward) * dr.square(index), _MOST_SURVIVAL)
+        survival = dr.select(depth + 1 >= _ROULETTE_DEPTH, chance, 1)
+        alive &= (dr.max(onward) * choice.share > 0) & (sampler.next_1d() < survival)
+        is_delta = has_delta(sample.sampled_type)
+        passes = mi.has_flag(sample.sampled_type, mi.BSDFFlags.Null)
+        stops_photons = path["scattered"] & is_delta & ~is_reversible(hit, sample)
+        unserved = dr.select(is_delta, path["unserved"], dr.maximum(path["unserved"], 1) - 1)
+        return (
+            {
+                "sampler": sampler,
+                "ray": hit.spawn_ray(hit.to_world(sample.wo)),
+                "radiance": radiance,
+                "from_photons": path["from_photons"] + weight * landed,
+                "weight": onward / survival,
+                "share": path["share"] * choice.share,
+                "index": index,
+                "depth": depth + 1,
+                "plan": choice.plan,
+                "alive": alive,
+                "bsdf_pdf": dr.select(is_delta, dr.inf, sample.pdf),
+                "turned": path["turned"] | (hit.is_valid() & ~passes),
+                "scattered": path["scattered"] | ~is_delta,
+                "unserved": dr.select(stops_photons, _PHOTON_SCATTERINGS, unserved),
+            },
+        )
+
+    (path,) = dr.while_loop((path,), lambda path: path["alive"], step)
+    # Under a hidden sky Mitsuba drops all that a path found, unless it turned somewhere.
+    is_shown = path["turned"] | (lighting.backdrop is not None)
+    return dr.select(is_shown, path["radiance"], 0) + path["from_photons"]
+
+
+def _sky_seen(scene: Jit, lighting: Lighting, path: dict[str, Jit], hit: Jit) -> Jit:
+    """RGB radiance where a path leaves the scene, less what other samples bring of it."""
+    sky, direction, escaped = scene.environment(), path["ray"].d, ~hit.is_valid()
+    towards = dr.zeros(mi.DirectionSample3f)
+    towards.d = direction
+    sky_pdf = sky.pdf_direction(hit, towards, escaped)
+    seen = sky.eval(hit, escaped) * _power_heuristic(path["bsdf_pdf"], sky_pdf)
+
+    leaves_peaks = escaped & dr.isinf(path["bsdf_pdf"]) & (path["unserved"] == 0)
+    glint = lighting.photons.glint(direction, leaves_peaks & path["turned"] & ~path["scattered"])
+    seen = dr.select(leaves_peaks, lighting.smooth.radiance(direction, leaves_peaks) + glint, seen)
+    if lighting.backdrop:
+        straight = escaped & ~path["turned"]
+        seen = dr.select(straight, lighting.backdrop.radiance(direction, straight), seen)
+    return dr.select(escaped, seen, 0)
 
 
 def _power_heuristic(used_pdf: Jit, other_pdf: Jit) -> Jit:

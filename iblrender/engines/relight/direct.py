@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
-from iblrender.engines.caustics import DeviceBeams
+from iblrender.engines.aiming import DeviceBeams
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import lattice, opaque_uint, scramble, to_uints
 from iblrender.engines.relight.receivers import DeviceReceivers

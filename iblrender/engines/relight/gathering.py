@@ -38,7 +38,7 @@ class Caustics:
         photons = max(
             _PHOTONS_PER_BIN * self.tracer.aperture_bins * math.sqrt(share), _FEWEST_PHOTONS
         )
-        (landed,) = self.tracer.caustics(lights.beams, photons, opaque_uint(seed))
+        landed = self.tracer.caustics(lights.beams, photons, opaque_uint(seed))
         wide, in_view = self.keys.find(landed.wide_key)
         in_view &= dr.max(landed.value) > 0
         crowd = dr.zeros(mi.UInt32, self.keys.count)

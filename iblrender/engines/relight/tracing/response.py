@@ -7,8 +7,8 @@ import numpy as np
 from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.base.progress import track
 from iblrender.engines.loading import Description
+from iblrender.engines.materials import specular_shapes
 from iblrender.engines.native import Jit
-from iblrender.engines.rays import specular_shapes
 from iblrender.engines.relight.direct import DirectLight, Lights
 from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.tracing.bounce import gather_bounce, landing_points

@@ -6,6 +6,7 @@ import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.bins import BinSizes, camera_key, sky_bin, wide_camera_key
+from iblrender.engines.materials import specular_shapes
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (
     BRANCHES,
@@ -13,14 +14,13 @@ from iblrender.engines.rays import (
     follow,
     lattice,
     opaque_uint,
-    specular_shapes,
     to_rows,
     to_uints,
 )
 from iblrender.engines.relight.links import Links
 from iblrender.engines.relight.receivers import Receivers
 
-_PLANE_SAMPLES = 64  # over the 16 bins that a plain pixel touches
+_PLANE_SAMPLES = 256  # over the 16 bins that a plain pixel touches; holds the flux of a focus to 1%
 _SAMPLES = 512  # per branch class, on glass and edges
 _FINE_LINKS, _WIDE_LINKS = 128, 48  # for a pixel: a reflection meets hundreds of bins, all faintly
 _LANES = 2**20

@@ -1,0 +1,56 @@
+"""Mitsuba's own path tracer under an `envmap`, with none of iblrender's light transport."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from iblrender.base.color import luminance
+from iblrender.engines.envmap import emitter, set_sky
+from iblrender.engines.halves import Traced, in_halves
+from iblrender.engines.loading import Description, load
+from iblrender.engines.materials import specular_shapes
+from iblrender.engines.native import dr, mi
+from iblrender.lighting.light import Light
+
+_SCALAR_BLOCK_SIZE = 32  # fixed, or the noise would change with the number of threads
+# Behind glass only chance finds a peak. It does so often enough if the peak is no brighter than
+# all of the sky's light would be in this solid angle (sr), that of a disc 10° across.
+_FINDABLE_SOLID_ANGLE = 0.024
+_SHARP_SHARE = 0.02  # of the illumination: so much in brighter peaks makes specks
+
+
+class StockTracer:
+    def __init__(self, description: Description) -> None:
+        self.description = description
+        self.scene = load(description, emitter())
+        self.has_specular = bool(specular_shapes(self.scene))
+        self.is_scalar = not dr.is_jit_v(mi.Float)
+        integrator = {
+            "type": "path",
+            "max_depth": description.max_depth,
+            "hide_emitters": description.hides_sky,
+        }
+        if self.is_scalar:
+            integrator["block_size"] = _SCALAR_BLOCK_SIZE
+        self.integrator = mi.load_dict(integrator)
+
+    def render(self, light: Light, spp: int, seed: int) -> Traced:
+        if self.is_scalar:
+            self.scene = load(self.description, emitter(light.dome, light.whole_sphere))
+        else:
+            set_sky(self.scene, light.dome, light.whole_sphere)
+
+        def render_pass(spp: int, seed: int) -> np.ndarray:
+            return np.array(mi.render(self.scene, integrator=self.integrator, spp=spp, seed=seed))
+
+        traced = in_halves(render_pass, self.description, spp, seed)
+        if self.has_specular and _has_sharp_peaks(light):
+            cause = "stock Mitsuba cannot converge on a sharp sun through glass or mirrors"
+            return replace(traced, untrusted=cause)
+        return traced
+
+
+def _has_sharp_peaks(light: Light) -> bool:
+    radiance = light.luminance.ravel()[light.peaks.places]
+    sharp = radiance * _FINDABLE_SOLID_ANGLE > light.illumination
+    return bool(luminance(light.peaks.flux[sharp]).sum() >= _SHARP_SHARE * light.illumination)
