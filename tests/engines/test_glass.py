@@ -68,6 +68,21 @@ def straight_through():
     return quad(lambda offset: 2 * offset * (1 - reflectance(offset)) ** 2, 0, 1)[0]
 
 
+def landing_within(reach, height):
+    """The share of a beam from overhead that a ball sends onto a disc of ground below it."""
+    offset = np.sqrt((np.arange(10**5) + 0.5) / 10**5)
+    outer, inner, mirrored = np.arcsin(offset), np.arcsin(offset / 1.5), reflectance(offset)
+    total = 0
+    for chords in range(8):
+        share = (1 - mirrored) ** 2 * mirrored ** (chords - 1) if chords else mirrored
+        # Angles from straight up: of the point where the ray leaves, and of its way from there.
+        place = outer + chords * (np.pi - 2 * inner)
+        way = place + outer
+        lands_at = np.sin(place) - (height + np.cos(place)) * np.tan(way)
+        total += np.mean(share * (np.cos(way) < 0) * (np.abs(lands_at) < reach))
+    return total
+
+
 def test_the_flux_through_the_ball_follows_fresnel(engine):
     reading = render(Sky(sun(89.9, rows=512)[0]), "glass", **engine).glass
     # From overhead all of that goes down, and under 2% more does after reflections inside.
@@ -83,14 +98,12 @@ def test_the_light_that_lands_on_the_ground_follows_fresnel(engine, tmp_path):
         '<float name="near_clip" value="0.001"/>'
     )
     path.write_text(scene_xml(ground(0.01) + ball(GLASS, "0, 1.2, 0"), side=64, sensor=sensor))
-    image = render(Sky(sun(89.9, rows=512)[0]), path, engine=engine["engine"]).image
+    image = render(Sky(sun(89.9, rows=512)[0]), path, engine=engine["engine"], spp=512).image
     reach = np.hypot(*((np.indices((64, 64)) + 0.5) / 64 * 12 - 6))
     under = reach < 5.9
     # What lands, less what would with no ball, plus what the ball intercepts.
     excess = ((image @ LUMINANCE)[under] * np.pi / 0.01 - 1).sum() * (12 / 64) ** 2 + np.pi
-    glancing = quad(lambda offset: 2 * offset * reflectance(offset), 0.5**0.5, 1)[0]
-    # Again but for the reflections inside.
-    assert 1 < excess / (np.pi * (straight_through() + glancing)) < 1.02
+    assert excess == pytest.approx(np.pi * landing_within(5.9, height=1.2), rel=0.02)
 
 
 def test_the_focus_probe_agrees_with_an_irradiance_meter():
