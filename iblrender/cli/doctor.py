@@ -10,15 +10,14 @@ from iblrender.cli.feedback import say
 def command() -> None:
     """Show which Mitsuba variants work here, by rendering with each."""
     from iblrender.engines import cache_folder, library_versions, try_variant
-    from iblrender.settings import VARIANTS
+    from iblrender.engines.variants import BY_PREFERENCE, choose_variant
 
     say(", ".join(f"{name} {version}" for name, version in library_versions().items()))
-    working = []
-    for variant in VARIANTS[1:]:
-        problem = try_variant(variant)
-        say(f"{variant:<8}{problem or 'works: it rendered a furnace test correctly'}")
-        working += [] if problem else [variant]
+    problems = {}
+    for variant in BY_PREFERENCE:
+        problems[variant] = try_variant(variant)
+        say(f"{variant:<8}{problems[variant] or 'works: it rendered a known picture correctly'}")
     say(f"Traced scenes are kept in {cache_folder()}")
-    if not working:
+    if all(problems.values()):
         raise RendererError("No variant works. Install iblrender again in a new environment.")
-    say(f"--variant auto uses {working[0]}")
+    say(f"--variant auto uses {choose_variant('auto')}")

@@ -9,7 +9,7 @@ variant_option = click.option(
     "--variant",
     type=click.Choice(VARIANTS, case_sensitive=False),
     default="auto",
-    help="Default: CUDA, else LLVM, else scalar.",
+    help="Default: LLVM, else CUDA, else scalar.",
 )
 resolution_option = click.option(
     "--resolution", type=int, metavar="N", help="Pixels on a render's longer side."

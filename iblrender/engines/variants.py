@@ -4,28 +4,35 @@ import logging
 import os
 import platform
 import sys
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
 
 from iblrender import __version__
 from iblrender.base.errors import RendererError
+from iblrender.engines.gpu.trial import find_gpu_problem
 from iblrender.engines.native import dr, mi
+from iblrender.engines.switching import using
 
-MITSUBA_NAMES = {"cuda": "cuda_ad_rgb", "llvm": "llvm_ad_rgb", "scalar": "scalar_rgb"}
+__all__ = [
+    "BY_PREFERENCE",
+    "choose_variant",
+    "find_problem",
+    "library_versions",
+    "llvm_remedy",
+    "set_thread_count",
+    "using",
+]
+
+# Most of a render's time is on the host, where LLVM has a worker for each core and CUDA two.
+BY_PREFERENCE = ("llvm", "cuda", "scalar")
 
 _LLVM_REMEDIES = {
-    "linux": "install LLVM (`apt install libllvm19`, or `dnf install llvm-libs`; without root, "
+    "linux": "install LLVM (`apt install libllvm19`, or `dnf install llvm-devel`; without root, "
     "`conda install -c conda-forge libllvm18` and point DRJIT_LIBLLVM_PATH at its libLLVM)",
     "darwin": "install LLVM (`brew install llvm`)",
     "win32": "install LLVM (`winget install LLVM.LLVM`) and point DRJIT_LIBLLVM_PATH at LLVM-C.dll",
 }
-
-_one_at_a_time = threading.RLock()  # the variant is shared by the whole process
 
 
 def llvm_remedy() -> str:
@@ -39,10 +46,12 @@ def choose_variant(requested: str) -> str:
         if problem := find_problem(requested):
             raise RendererError(f"variant {requested}: {problem}.")
         return requested
-    chosen = next(variant for variant in MITSUBA_NAMES if not find_problem(variant))
+    chosen = next(variant for variant in BY_PREFERENCE if not find_problem(variant))
     if chosen == "scalar":
         logging.getLogger("iblrender").warning(
-            "Using Mitsuba's slow scalar variant, as %s.", find_problem("llvm")
+            "Using Mitsuba's slow scalar variant, as %s. CUDA cannot serve either: %s.",
+            find_problem("llvm"),
+            find_problem("cuda"),
         )
     return chosen
 
@@ -50,39 +59,15 @@ def choose_variant(requested: str) -> str:
 @cache
 def find_problem(variant: str) -> str | None:
     """Why a variant cannot run, with the remedy; None if it can."""
-    if variant == "llvm":
-        return llvm_problem(dr.detail.llvm_version()[0], dr.__version__)
     if variant == "cuda":
-        return _cuda_problem()
-    return None
-
-
-def llvm_problem(llvm_major: int, drjit_version: str) -> str | None:
-    # Dr.Jit 1.5 loads LLVM 15 and 16, then aborts the process at the first render.
-    oldest = 17 if tuple(map(int, drjit_version.split(".")[:2])) >= (1, 5) else 15
-    if llvm_major >= oldest:
+        return find_gpu_problem()
+    if variant == "scalar" or dr.has_backend(dr.JitBackend.LLVM):
         return None
-    if llvm_major > 0:
-        cause = f"LLVM {llvm_major} is too old for Dr.Jit {drjit_version}"
-    elif library := os.environ.get("DRJIT_LIBLLVM_PATH"):
-        cause = f"DRJIT_LIBLLVM_PATH ({library}) is not LLVM {oldest} or newer"
+    if library := os.environ.get("DRJIT_LIBLLVM_PATH"):
+        cause = f"DRJIT_LIBLLVM_PATH ({library}) is not LLVM 15 or newer"
     else:
-        cause = f"no LLVM {oldest} or newer was found"
+        cause = "no LLVM 15 or newer was found"
     return f"{cause}; for the fast path, {llvm_remedy()}"
-
-
-def _cuda_problem() -> str | None:
-    remedy = "it needs an NVIDIA GPU and a driver with OptiX, or use --variant auto"
-    if not dr.has_backend(dr.JitBackend.CUDA):
-        return f"no CUDA device was found; {remedy}"
-    try:
-        # CUDA can be there without OptiX, as in many containers. Only a ray shows it.
-        with using("cuda"):
-            scene = mi.load_dict({"type": "scene", "ball": {"type": "sphere"}})
-            dr.eval(scene.ray_test(mi.Ray3f(mi.Point3f(0, 0, -2), mi.Vector3f(0, 0, 1))))
-    except (ImportError, RuntimeError) as error:
-        return f"it cannot trace rays ({str(error).splitlines()[0]}); {remedy}"
-    return None
 
 
 def set_thread_count(threads: int) -> None:
@@ -99,23 +84,3 @@ def library_versions() -> dict[str, str]:
         "numpy": np.__version__,
         "python": platform.python_version(),
     }
-
-
-@contextmanager
-def using(variant: str) -> Iterator[None]:
-    """Switch Mitsuba to a variant, and back for a caller who uses Mitsuba too."""
-    with _one_at_a_time:
-        before = mi.variant()
-        _switch(MITSUBA_NAMES[variant])
-        try:
-            yield
-        finally:
-            _switch(before)
-
-
-def _switch(name: str | None) -> None:
-    if name not in (None, mi.variant()):
-        with warnings.catch_warnings():
-            # Each switch reloads Mitsuba's own Python plugins, and Dr.Jit complains of it.
-            warnings.filterwarnings("ignore", "The AST-transforming decorator")
-            mi.set_variant(name)

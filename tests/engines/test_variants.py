@@ -2,20 +2,31 @@
 
 import json
 import os
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from support import ROOT, cli, process, save, sunny
 
 from iblrender import render
+from iblrender.engines import health
 from iblrender.engines.envmap import emitter, set_sky
 from iblrender.engines.native import mi
-from iblrender.engines.variants import choose_variant, find_problem, llvm_problem, using
+from iblrender.engines.variants import choose_variant, find_problem, using
 from iblrender.scene import BUILT_IN_SCENES
 
 
 def without_llvm():
     return os.environ | {"DRJIT_LIBLLVM_PATH": "none.so", "CUDA_VISIBLE_DEVICES": ""}
+
+
+def python(code, **how):
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120, **how)
+    assert done.returncode == 0, done.stderr
+    return done
 
 
 def test_the_demo_runs_with_no_llvm(here):
@@ -47,11 +58,26 @@ def test_a_home_that_cannot_be_written_aborts_nothing(here):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_an_llvm_that_would_abort_is_refused():
-    assert llvm_problem(15, "1.4.0") is None
-    assert llvm_problem(17, "1.5.0") is None
-    assert "too old" in llvm_problem(16, "1.5.0")
-    assert "too old" in llvm_problem(14, "1.4.0")
+def test_the_import_hides_only_drjits_notes_and_does_not_deadlock_on_them():
+    code = """
+import os, sys, threading
+
+def chatter():
+    while "mitsuba" not in sys.modules:
+        sys.stderr.write("still here\\n")
+        lines.append(threading.Event().wait(0.002))
+
+lines, before = [], dict(os.environ)
+thread = threading.Thread(target=chatter)
+thread.start()
+sys.setswitchinterval(100)  # Dr.Jit's thread gets the GIL only if the import lets go of it
+import iblrender.engines.native
+thread.join()
+assert dict(os.environ) == before
+print(len(lines))
+"""
+    done = python(code, env=without_llvm())
+    assert done.stderr == "still here\n" * int(done.stdout)
 
 
 def test_doctor_renders_with_each_variant():
@@ -60,16 +86,50 @@ def test_doctor_renders_with_each_variant():
         assert lines[variant].startswith("works") == (find_problem(variant) is None)
 
 
+@pytest.mark.parametrize("engine", ["path", "relight"])
+@pytest.mark.parametrize(
+    ("fault", "patch"),
+    [
+        (lambda image: image * 1.04, "open ground"),
+        (lambda image: image * np.nan, "open ground"),
+        (lambda image: image[..., ::-1], "a shadow"),
+        (lambda image: np.maximum(image, image[0, 0]), "a shadow"),
+        (lambda image: np.minimum(image, 1.5 * image[0, 0]), "a mirrored sun"),
+    ],
+)
+def test_the_known_picture_catches_a_planted_fault(jit, monkeypatch, engine, fault, patch):
+    def faulty(*arguments, **how):
+        picture = render(*arguments, **how | {"spp": 32})
+        return replace(picture, image=fault(picture.image)) if how["engine"] == engine else picture
+
+    monkeypatch.setattr(health, "render", faulty)
+    assert f"{engine} engine renders {patch}" in health.find_wrong_picture(choose_variant("auto"))
+
+
 def test_scalar_and_jit_variants_agree(jit):
     how = {"engine": "path", "resolution": 32}
     scalar, fast = (render(sunny(), "sphere", variant=v, **how).image for v in ("scalar", "auto"))
     assert scalar.mean() == pytest.approx(fast.mean(), rel=0.003)
 
 
-def test_a_callers_own_variant_is_restored(jit):
-    with using("scalar"):
-        render(sunny(rows=32), "sphere")
-        assert mi.variant() == "scalar_rgb"
+def test_only_a_variant_that_the_caller_set_is_restored(jit):
+    python("""
+from iblrender.engines.variants import choose_variant, using
+import mitsuba as mi
+
+def variant_after(*variants):
+    for variant in variants:
+        with using(variant):
+            pass
+    return mi.variant()
+
+fast = choose_variant("auto")
+assert variant_after("scalar", fast) == f"{fast}_ad_rgb"
+with using("scalar"):
+    assert variant_after(fast) == "scalar_rgb"
+mi.set_variant("scalar_rgb")  # which is already set, so Mitsuba itself does nothing
+assert variant_after(fast, "scalar", fast) == "scalar_rgb"
+""")
 
 
 @pytest.mark.parametrize("scene", BUILT_IN_SCENES)

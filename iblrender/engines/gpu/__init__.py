@@ -1,0 +1,1 @@
+"""A GPU proves itself in a child process before it serves: its failures abort the process."""
