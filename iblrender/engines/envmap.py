@@ -1,5 +1,8 @@
 """A dome as the `envmap` emitter that lights a scene with exactly its energy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from iblrender.base.arrays import FloatArray
@@ -27,6 +30,16 @@ def set_sky(scene: Jit, dome: FloatArray, whole_sphere: bool = False) -> None:
     # Mitsuba keeps a wrapped column on each side, and silently takes an array without them.
     parameters["data"] = mi.TensorXf(np.concatenate([rows[:, -1:], rows, rows[:, :1]], axis=1))
     parameters.update()
+
+
+@contextmanager
+def lit_by(scene: Jit, dome: FloatArray, whole_sphere: bool) -> Iterator[None]:
+    """`set_sky` for a while. A scene that stays loaded would keep 1.3 GB of a 4k sky."""
+    try:
+        set_sky(scene, dome, whole_sphere)
+        yield
+    finally:
+        set_sky(scene, np.ones((1, 4, 3), np.float32))
 
 
 def corner_aligned(dome: FloatArray, whole_sphere: bool = False) -> FloatArray:

@@ -25,7 +25,7 @@ from iblrender.sky import Sky
 
 # A run with more scenes than these loads some again for each batch, but traces none again.
 _RELIT_SCENES = 32  # about 50 MB each
-_PATH_SCENES = 8  # each keeps its last sky, and is quick to load
+_PATH_SCENES = 8  # each is quick to load
 
 
 def render(

@@ -1,11 +1,12 @@
 """Mitsuba's own path tracer under an `envmap`, with none of iblrender's light transport."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from iblrender.base.color import luminance
-from iblrender.engines.envmap import emitter, set_sky
+from iblrender.engines.envmap import emitter, lit_by
 from iblrender.engines.halves import Traced, in_halves
 from iblrender.engines.loading import Description, load
 from iblrender.engines.materials import specular_shapes
@@ -35,19 +36,21 @@ class StockTracer:
         self.integrator = mi.load_dict(integrator)
 
     def render(self, light: Light, spp: int, seed: int) -> Traced:
-        if self.is_scalar:
-            self.scene = load(self.description, emitter(light.dome, light.whole_sphere))
-        else:
-            set_sky(self.scene, light.dome, light.whole_sphere)
-
         def render_pass(spp: int, seed: int) -> np.ndarray:
             return np.array(mi.render(self.scene, integrator=self.integrator, spp=spp, seed=seed))
 
-        traced = in_halves(render_pass, self.description, spp, seed)
+        with self._lit_by(light):
+            traced = in_halves(render_pass, self.description, spp, seed)
         if self.has_specular and _has_sharp_peaks(light):
             cause = "stock Mitsuba cannot converge on a sharp sun through glass or mirrors"
             return replace(traced, untrusted=cause)
         return traced
+
+    def _lit_by(self, light: Light) -> AbstractContextManager[None]:
+        if not self.is_scalar:
+            return lit_by(self.scene, light.dome, light.whole_sphere)
+        self.scene = load(self.description, emitter(light.dome, light.whole_sphere))
+        return nullcontext()
 
 
 def _has_sharp_peaks(light: Light) -> bool:

@@ -151,3 +151,20 @@ for scene in BUILT_IN_SCENES:
 """
     done = passed.python("-c", code)
     assert done.returncode == 0, done.stderr
+
+
+def test_path_holds_one_4k_sky_on_the_device_however_many_scenes_are_loaded(passed):
+    code = """
+import ctypes, os, numpy as np, iblrender
+from iblrender.scene import BUILT_IN_SCENES
+radiance = np.ones((2048, 4096, 3), np.float32)
+radiance[500, 700] = 1e6
+sky = iblrender.Sky(radiance)
+for scene in BUILT_IN_SCENES:
+    iblrender.render(sky, scene, engine="path", variant="cuda")
+print(ctypes.c_long.in_dll(ctypes.CDLL(os.environ["DRJIT_LIBCUDA_PATH"]), "peak").value)
+"""
+    done = passed.python("-c", code)
+    assert done.returncode == 0, done.stderr
+    print(f"peak device memory: {int(done.stdout) / 1e9:.2f} GB")
+    assert 1e9 < int(done.stdout) < 2e9

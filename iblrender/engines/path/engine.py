@@ -7,7 +7,7 @@ import numpy as np
 from iblrender.base.arrays import FloatArray
 from iblrender.engines.aiming import Targets
 from iblrender.engines.bins import choose_bin_sizes
-from iblrender.engines.envmap import set_sky
+from iblrender.engines.envmap import lit_by
 from iblrender.engines.halves import Traced, in_halves
 from iblrender.engines.loading import Description
 from iblrender.engines.native import dr, mi
@@ -51,7 +51,6 @@ class PathEngine:
         return Traced(traced.image + sky.image, traced.half_difference + sky.half_difference)
 
     def _with_photons(self, targets: Targets, light: Light, spp: int, seed: int) -> Traced:
-        set_sky(self.scene, light.dome, light.whole_sphere)
         smooth = DeviceDome(light.peaks.removed_from(light.dome), light.whole_sphere)
         backdrop = DeviceDome(light.dome, light.whole_sphere) if self.draws_sky else None
 
@@ -69,7 +68,8 @@ class PathEngine:
             ]
             return np.asarray(np.sum(images, axis=0))
 
-        return in_halves(render_pass, self.description, spp, seed)
+        with lit_by(self.scene, light.dome, light.whole_sphere):
+            return in_halves(render_pass, self.description, spp, seed)
 
     def _open_sky(self, dome: DeviceDome, spp: int, seed: int) -> Traced:
         """What the camera sees of the sky itself, in a scene whose every surface is opaque."""
