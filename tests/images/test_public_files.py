@@ -59,9 +59,10 @@ def test_blenders_d50_tag_describes_plain_bt709(data):
 
 
 def test_radiances_own_primaries_are_converted_as_radiance_does(data):
-    # The means that `ra_xyze -r -p` with BT.709's primaries, then `pvalue -o`, give.
+    # The means that `ra_xyze -r -p` with BT.709's primaries, then `pvalue -o`, give. They pass
+    # through RGBE again, and so hold to half a step of its mantissa.
     read = read_image(data / "formats/hdr/dielectric_padded_resolution.hdr")
-    assert read.mean(axis=(0, 1)) == pytest.approx([0.0818, 0.0505, 0.0337], rel=0.005)
+    assert read.mean(axis=(0, 1)) == pytest.approx([0.0818, 0.0505, 0.0337], abs=0.0818 / 256)
 
 
 def test_display_windows_crop_and_pad(data):
