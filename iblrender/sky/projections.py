@@ -137,3 +137,14 @@ def dome_directions(u: ArrayLike, v: ArrayLike) -> FloatArray:
 
 def projections_shaped(height: int, width: int) -> list[str]:
     return [name for name, layout in PROJECTIONS.items() if layout.has_aspect(height, width)]
+
+
+def default_projection(height: int, width: int, name: str) -> str:
+    """By shape alone, for tensors: latlong, unless that is the shape of another projection."""
+    shaped = projections_shaped(height, width)
+    if len(shaped) > 1:
+        raise InputError(
+            f"{name}: a square does not tell the projection. "
+            f"Give projection=, one of: {', '.join(shaped)}, latlong."
+        )
+    return shaped[0] if shaped else "latlong"
