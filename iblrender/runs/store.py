@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from iblrender.base.errors import InputError
+from iblrender.base.locks import lacks_locks
 from iblrender.base.progress import track
 
 STORE_NAME = "run.sqlite"
@@ -100,7 +101,7 @@ def open_store(folder: Path, *, writing: bool) -> Iterator[Store]:
             _check_format(connection, folder, writing)
             yield Store(connection)
     except sqlite3.DatabaseError as error:
-        raise InputError(f"{folder}: {_explain(error)}") from error
+        raise InputError(f"{folder}: {_explain(error, folder)}") from error
     except OSError as error:
         raise InputError(
             f"{error.filename or folder}: {error.strerror}. Finished scores are kept."
@@ -165,7 +166,12 @@ def _check_format(connection: sqlite3.Connection, folder: Path, writing: bool) -
         raise InputError(f"{folder}: a newer iblrender wrote this run (format {version}). Upgrade.")
 
 
-def _explain(error: sqlite3.DatabaseError) -> str:
+def _explain(error: sqlite3.DatabaseError, folder: Path) -> str:
+    if lacks_locks(folder):  # SQLite takes that for a busy store, or for a failing disk
+        return (
+            "its file system has no locks, which a run needs. Keep the run on a local disk, "
+            "or ask for locks there (Lustre's `flock` mount option, or NFS's lock service)."
+        )
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         return "another iblrender is using this run. Wait for it, or give another --out."
