@@ -11,7 +11,7 @@ from iblrender.engines import sunsky
 from iblrender.lighting import Light
 from iblrender.sky import Sky
 from iblrender.sky.cie import SKY_TYPES, relative_luminance
-from iblrender.sky.directions import direction_at
+from iblrender.sky.directions import direction_at, spiral_in_cap
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import dome_directions, dome_solid_angles
 from iblrender.sky.resample import dome_of_size, resample
@@ -26,6 +26,9 @@ Model = Callable[[FloatArray, FloatArray, float], FloatArray]
 DEFAULT_HEIGHT = 256
 _MODEL_ROWS = 96  # the models are smooth, and Mitsuba's gives one texel at a time
 _FITTING_ROWS = 12
+# A fit is judged on these normals of a ball. Those further from the zenith see almost no sky.
+_BALL_NORMALS, _BALL_ZENITH_DEG = 128, 120
+_DARKEST = 0.01  # of the mean irradiance: errors in what is darker than this count less
 _LOWEST_SUN_DEG = 0.3  # keeps the whole disc above the horizon
 
 
@@ -64,14 +67,15 @@ def cie_sky(
 
 def fit_sky(
     capture: Sky,
-    model: str = "hosek",
+    model: str | None = None,
     *,
     parameter: float | None = None,
     height: int = DEFAULT_HEIGHT,
 ) -> Sky:
     """A model's sky with a capture's Integrated Illumination, and its sun's place, flux and colour.
 
-    `parameter` is the turbidity or the CIE type. By default it is the one nearest in shape.
+    `model` is "hosek" or "cie", and `parameter` is the turbidity or the CIE type. What is left out
+    is chosen so that a matte ball is lit most as by the capture. A lone `parameter` is a turbidity.
     """
     cap = brightest_cap(capture)
     rest, sun, flux = capture.radiance.copy(), cap.direction, np.zeros(3)
@@ -81,12 +85,14 @@ def fit_sky(
         flux = own.flux.sum(axis=0)
     else:
         sun = Light(capture).shadow.light_direction
+    sunless_illumination = max(capture.illumination - float(luminance(flux)), 0)
     with sunsky.on_one_variant():
         if parameter is None:
-            parameter = _nearest_parameter(model, rest, capture.projection, sun)
-        dome = _dome(model, parameter, sun, height)
-    scale = max(capture.illumination - float(luminance(flux)), 0) / dome.illumination
-    return _with_sun(dome, scale, sun, flux)
+            # The smallest float keeps a capture that is all sun from being refused as black.
+            sunless = capture.with_radiance(np.maximum(rest, 1e-15, out=rest))
+            model, parameter = _best_fit([model] if model else list(_MODELS), sunless, sun, flux)
+        dome = _dome(model or "hosek", parameter, sun, height)
+    return _with_sun(dome, sunless_illumination / dome.illumination, sun, flux)
 
 
 def _cie_radiance(directions: FloatArray, sun: FloatArray, sky_type: float) -> FloatArray:
@@ -114,9 +120,13 @@ def _sun_at(elevation_deg: float, azimuth_deg: float) -> FloatArray:
     return direction_at(elevation_deg, azimuth_deg)
 
 
-def _sampled(radiance: Model, parameter: float, sun: FloatArray, rows: int) -> FloatArray:
+def _texel_directions(rows: int) -> FloatArray:
     v, u = (np.mgrid[:rows, : 4 * rows] + 0.5) / rows
-    return radiance(dome_directions(u / 4, v), sun, parameter).astype(np.float32)
+    return dome_directions(u / 4, v)
+
+
+def _sampled(radiance: Model, parameter: float, sun: FloatArray, rows: int) -> FloatArray:
+    return radiance(_texel_directions(rows), sun, parameter).astype(np.float32)
 
 
 def _dome(model: str, parameter: float, sun: FloatArray, height: int) -> Sky:
@@ -143,16 +153,27 @@ def _with_sun(dome: Sky, scale: float, sun: FloatArray, flux: FloatArray) -> Sky
     return Sky(radiance, "skylatlong", dome.name, copy=False)
 
 
-def _nearest_parameter(model: str, sunless: FloatArray, projection: str, sun: FloatArray) -> int:
-    """The one that misplaces the least light, channel by channel."""
-    radiance, _, choices = _model_named(model)
+def _best_fit(
+    models: list[str], sunless: Sky, sun: FloatArray, sun_flux: FloatArray
+) -> tuple[str, int]:
+    """The model and parameter with the least RMS error, in EV, in a matte ball's RGB irradiance."""
+    rows = _FITTING_ROWS
+    normals = spiral_in_cap(np.array([0.0, 1.0, 0.0]), np.radians(_BALL_ZENITH_DEG), _BALL_NORMALS)
+    cosines = np.maximum(normals @ _texel_directions(rows).reshape(-1, 3).T, 0)
+    from_sun = np.maximum(normals @ sun, 0)[:, None] * sun_flux
 
-    def shares(texels: FloatArray) -> FloatArray:
-        flux = texels * dome_solid_angles(*texels.shape[:2])[..., None]
-        return np.asarray(flux / flux.sum())
+    def irradiance(texels: FloatArray) -> FloatArray:
+        flux = (texels * dome_solid_angles(rows, 4 * rows)[..., None]).reshape(-1, 3)
+        return np.asarray(
+            cosines @ flux * (sunless.illumination / luminance(flux).sum()) + from_sun
+        )
 
-    # The smallest float keeps a capture that is all sun from being refused as black.
-    rest = Sky(np.maximum(sunless, 1e-15, out=sunless), projection, copy=False)
-    wanted = shares(dome_of_size(rest, _FITTING_ROWS).radiance)
-    tried = (shares(_sampled(radiance, choice, sun, _FITTING_ROWS)) for choice in choices)
-    return choices[int(np.argmin([np.abs(each - wanted).sum() for each in tried]))]
+    wanted = irradiance(dome_of_size(sunless, rows).radiance)
+    floor = _DARKEST * wanted.mean()
+
+    def error(choice: tuple[str, int]) -> float:
+        model, parameter = choice
+        lit = irradiance(_sampled(_model_named(model)[0], parameter, sun, rows))
+        return float(np.mean(np.log2((lit + floor) / (wanted + floor)) ** 2))
+
+    return min(((model, each) for model in models for each in _model_named(model)[2]), key=error)

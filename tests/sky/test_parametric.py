@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import cli, cloudy, degrees_between, direction, real_skies, save, texels
+from support import cli, cloudy, degrees_between, direction, overcast, real_skies, save, texels
 
 from iblrender import compare, read_sky
 from iblrender.engines.native import mi
@@ -115,3 +115,9 @@ def test_the_verb(here):
         ["--model", "cie", "--type", 16],
     ):
         assert cli("sky", "d.exr", *wrong).exit_code == 2
+
+
+def test_with_no_model_named_the_one_that_lights_better_is_fitted():
+    assert fit_sky(overcast(), height=8).name.startswith("CIE type")
+    assert fit_sky(hosek_sky(turbidity=4, height=48), height=8).name.endswith("turbidity 4")
+    assert fit_sky(overcast(), parameter=2, height=8).name.endswith("turbidity 2")
