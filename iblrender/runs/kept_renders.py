@@ -1,5 +1,6 @@
 """Every render of a run as an EXR file, where the user asks for them."""
 
+import hashlib
 from collections.abc import Container
 from pathlib import Path
 from urllib.parse import quote
@@ -9,6 +10,7 @@ from iblrender.runs.jobs import Pictures
 from iblrender.runs.sources import Pair
 
 _STAMP = "key"  # written last: says which result the files belong to
+_LONGEST_NAME_BYTES = 255
 
 
 def save_renders(run: Path, pair: Pair, key: str, pictures: Pictures) -> None:
@@ -40,6 +42,14 @@ def _empty(folder: Path) -> None:
 
 
 def _folder(run: Path, pair: Pair) -> Path:
-    """One level for each name, whatever slashes or dots it holds."""
-    names = (quote(name, safe=" ,[]()+=&") for name in (pair.method, pair.sky))
-    return run.joinpath("renders", *(n if n.strip(".") else n.replace(".", "%2E") for n in names))
+    return run.joinpath("renders", _one_level(pair.method), _one_level(pair.sky))
+
+
+def _one_level(name: str) -> str:
+    """A folder's name that tells this name from all others, and that any file system takes."""
+    text = "".join(c if c.isalnum() else quote(c, safe=" ,[]()+=&") for c in name)
+    encoded = (text if text.strip(".") else text.replace(".", "%2E")).encode()
+    if len(encoded) > _LONGEST_NAME_BYTES:
+        digest = hashlib.sha256(encoded).hexdigest()[:16].encode()
+        encoded = encoded[: _LONGEST_NAME_BYTES - len(digest) - 1] + b"#" + digest
+    return encoded.decode(errors="ignore")  # the cut may fall within a character
