@@ -1,95 +1,234 @@
 """Where jobs run: in this process, in a pool of local ones, or on a Dask cluster."""
 
+import os
 import signal
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from heapq import nlargest
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 from iblrender.base.errors import IblrenderError, InputError
+from iblrender.images import pixel_count
+from iblrender.runs.memory import available_bytes
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-# Starting a worker costs as much as this many skies, and in one process Mitsuba uses every core.
-_SKIES_PER_WORKER = 32
-_MOST_WORKERS = 16  # each holds its own traced scenes, about 0.6 GB
+# Starting a worker costs as much as this many 1k skies, and in one process Mitsuba uses every core.
+_SKIES_PER_WORKER, _PIXELS_OF_1K = 32, 512 * 1024
+_ONE_PAIR = 2
+_MOST_WORKERS = 16
 _MOST_WORKERS_ON_ONE_GPU = 2  # each holds a CUDA context too
+# A worker holds its traced scenes, and a pair of skies with their temporaries: 2.7 GB at 8k.
+_BYTES_PER_WORKER, _BYTES_PER_PIXEL = 700_000_000, 60
+# Headers are read of this many of the largest files, and of as many spread over the rest.
+_MEASURED_FILES = 4
 _IDLE_SECONDS = 10  # after which a worker ends by itself, as it must if its parent was killed
 
 
-@dataclass(frozen=True)
+class WorkerDiedError(IblrenderError):
+    """A task ended the process that ran it."""
+
+
 class Workers:
-    executor: Executor | None = None
-    count: Callable[[], int] = lambda: 1
-    death: type[Exception] = BrokenExecutor
+    """Runs tasks in this process. Its subclasses run them elsewhere, and outlive their deaths."""
+
+    def count(self) -> int:
+        return 1
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        if self.executor is None:
-            return function(*arguments)
-        with self._surviving():
-            return self.executor.submit(function, *arguments).result()
+        return function(*arguments)
 
-    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-        """Results as they finish. Only a few tasks wait at a time, so memory stays flat."""
-        if self.executor is None:
-            yield from map(function, tasks)
-            return
-        waiting = iter(tasks)
-        running: set[Future[Result]] = set()
-        with self._surviving():
-            while True:
-                for task in islice(waiting, max(0, 2 * self.count() + 1 - len(running))):
-                    running.add(self.executor.submit(function, task))
-                if not running:
-                    return
-                done, running = wait(running, timeout=1, return_when=FIRST_COMPLETED)
-                yield from (future.result() for future in done)
+    def map(
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        on_death: Callable[[Task], Iterable[Result]] | None = None,
+    ) -> Iterator[Result]:
+        """Results as they finish.
 
-    @contextmanager
-    def _surviving(self) -> Iterator[None]:
+        `on_death` gives the results for a task that kills its worker even when it runs alone.
+        Without it, such a task raises WorkerDiedError.
+        """
+        return map(function, tasks)
+
+
+class _Elsewhere(Workers):
+    death: type[Exception]
+    """What a task's future raises if its worker died."""
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        raise NotImplementedError
+
+    def recover(self, *, crowded: bool) -> None:
+        """Get ready for work after a death. `crowded` if its tasks then all ran well alone."""
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         try:
-            yield
+            return self.submit(function, *arguments).result()
         except self.death as error:
-            raise IblrenderError(
-                "A worker died, most likely for lack of memory. Finished scores are kept: "
-                "run the command again, with fewer or larger workers."
+            self.recover(crowded=False)
+            raise WorkerDiedError(
+                "A worker died, most likely for lack of memory. What was finished is kept."
             ) from error
 
+    def map(
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        on_death: Callable[[Task], Iterable[Result]] | None = None,
+    ) -> Iterator[Result]:
+        waiting = iter(tasks)
+        while suspects := (yield from self._until_a_death(function, waiting)):
+            # Any of them may be to blame, or all of them together, so each runs again alone.
+            self.recover(crowded=False)
+            culprits = 0
+            for task in suspects:
+                try:
+                    yield self.call(function, task)
+                except WorkerDiedError:
+                    if on_death is None:
+                        raise
+                    self.call(os.getpid)  # No task is to blame if no worker lives at all.
+                    culprits += 1
+                    yield from on_death(task)
+            if not culprits:
+                self.recover(crowded=True)
 
-def default_worker_count(skies: int, variant: str) -> int:
+    def _until_a_death(
+        self, function: Callable[[Task], Result], waiting: Iterator[Task]
+    ) -> Generator[Result, None, list[Task]]:
+        """Yields results, and returns the tasks that were lost. Few wait, so memory stays flat."""
+        running: dict[Future[Result], Task] = {}
+        lost: list[Task] = []
+        while True:
+            room = 0 if lost else max(0, 2 * self.count() + 1 - len(running))
+            for task in islice(waiting, room):
+                try:
+                    running[self.submit(function, task)] = task
+                except self.death:
+                    lost.append(task)
+            if not running:
+                return lost
+            for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+                task = running.pop(future)
+                if isinstance(future.exception(), self.death):
+                    lost.append(task)
+                else:
+                    yield future.result()
+
+
+class _LocalPool(_Elsewhere):
+    death = BrokenExecutor
+
+    def __init__(self, count: int, renders: bool) -> None:
+        self._count, self._renders = count, renders
+        self._pool: Any = None
+
+    def count(self) -> int:
+        return self._count
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        # Unlike multiprocessing, loky neither forks Dr.Jit nor runs the user's script again.
+        from loky import ProcessPoolExecutor, cpu_count
+
+        if self._pool is None:
+            threads = max(1, cpu_count() // self._count)
+            self._pool = ProcessPoolExecutor(
+                self._count,
+                timeout=_IDLE_SECONDS,
+                initializer=_start,
+                initargs=(threads, self._renders),
+                # Loky would take a worker's traced scenes for a leak, and replace the worker.
+                env={"OPENIMAGEIO_THREADS": str(threads), "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
+            )
+        with _ctrl_c_held_back():  # Workers start here.
+            future: Future[Result] = self._pool.submit(function, *arguments)
+        return future
+
+    def recover(self, *, crowded: bool) -> None:
+        self.close()
+        self._count = max(1, self._count // 2) if crowded else self._count
+
+    def close(self) -> None:
+        if self._pool is not None:
+            with _ctrl_c_held_back():
+                self._pool.shutdown(kill_workers=True)
+                self._pool = None
+
+
+class _Cluster(_Elsewhere):
+    """Dask replaces a lost worker, and runs its tasks a few times more before it gives up."""
+
+    def __init__(self, client: Any) -> None:
+        from distributed import KilledWorker
+
+        self.death, self._client = KilledWorker, client
+        self._executor = client.get_executor(pure=False)
+
+    def count(self) -> int:
+        return sum(self._client.nthreads().values())
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        future: Future[Result] = self._executor.submit(function, *arguments)
+        return future
+
+
+def default_worker_count(skies: int, variant: str | None, files: Sequence[Path] = ()) -> int:
+    """As many as the cores and the memory allow, or 0 if the work is too little to start any.
+
+    `files` are the skies' files. `variant` is the one that they are rendered on, if they are.
+    """
+    if skies <= _ONE_PAIR:
+        return 0
+    pixels = _largest_pixel_count(files)
+    worth_starting = min(skies, skies * max(1, pixels // _PIXELS_OF_1K) // _SKIES_PER_WORKER)
+    if worth_starting <= 1:
+        return 0
     from loky import cpu_count  # heeds affinity and container limits
 
     most = _MOST_WORKERS_ON_ONE_GPU if variant == "cuda" else _MOST_WORKERS
-    return max(1, min(int(cpu_count()), most, skies // _SKIES_PER_WORKER))
+    in_memory = available_bytes() // (_BYTES_PER_WORKER + _BYTES_PER_PIXEL * pixels)
+    # Even one is worth having, as this process outlives it.
+    return max(1, min(int(cpu_count()), most, worth_starting, in_memory))
+
+
+def worker_count(
+    requested: int | None, skies: int, variant: str | None, files: Sequence[Path]
+) -> int:
+    """The processes to start. A request for one worker is a request for none but this one."""
+    if requested is None:
+        return default_worker_count(skies, variant, files)
+    return 0 if requested == 1 else min(requested, skies)
 
 
 @contextmanager
-def local_workers(count: int) -> Iterator[Workers]:
-    if count == 1:
+def local_workers(count: int, *, renders: bool = True) -> Iterator[Workers]:
+    """That many other processes. With 0, tasks run in this one."""
+    if count <= 1:
         yield Workers()
         return
-    # Unlike multiprocessing, loky neither forks Dr.Jit nor runs the user's script again.
-    from loky import ProcessPoolExecutor, cpu_count
-
-    threads = max(1, cpu_count() // count)
-    pool = ProcessPoolExecutor(
-        count, timeout=_IDLE_SECONDS, initializer=_start, initargs=(threads,)
-    )
+    pool = _LocalPool(count, renders)
     try:
-        yield Workers(pool, lambda: count)
+        yield pool
     finally:
-        pool.shutdown(kill_workers=True)
+        pool.close()
 
 
 def cluster_workers(client: Any) -> Workers:
-    """Dask runs a lost worker's jobs again by itself."""
-    from distributed import KilledWorker
+    return _Cluster(client)
 
-    executor = client.get_executor(pure=False)
-    return Workers(executor, lambda: sum(client.nthreads().values()), KilledWorker)
+
+def killed_its_worker(*files: Path) -> str:
+    """The failure to record for the file, or the pair, of a task that ended its process."""
+    return (
+        f"{' with '.join(map(str, files))}: killed its worker, even when run alone. "
+        "It is damaged, or too large for this machine's memory."
+    )
 
 
 @contextmanager
@@ -108,8 +247,42 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def _start(threads: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
-    from iblrender.engines import set_thread_count
+def _largest_pixel_count(files: Sequence[Path]) -> int:
+    def stored_bytes(file: Path) -> int:
+        return os.path.getsize(file) if os.path.exists(file) else 0  # noqa: PTH110, PTH202
 
-    set_thread_count(threads)
+    spread = files[:: max(1, len(files) // _MEASURED_FILES)]
+    measured = {*nlargest(_MEASURED_FILES, files, key=stored_bytes), *spread}
+    return max(map(pixel_count, measured), default=0)
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Until the block ends. A process that starts within it inherits the mask, and stays deaf."""
+    handler = signal.getsignal(signal.SIGINT)
+    can_mask = hasattr(signal, "pthread_sigmask")
+    if not (can_mask and handler and threading.current_thread() is threading.main_thread()):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Now, since starting it lifts the mask.
+    # The mask covers this thread alone, and Python runs the handler whichever thread is hit.
+    pressed = threading.Event()
+    signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        if pressed.is_set():
+            signal.raise_signal(signal.SIGINT)
+
+
+def _start(threads: int, renders: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
+    if renders:
+        from iblrender.engines import set_thread_count
+
+        set_thread_count(threads)
