@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from iblrender.base.errors import InputError
 from iblrender.base.text import printable
-from iblrender.cli.feedback import note
+from iblrender.cli.each_sky import Tally, is_folder, workers_option
 from iblrender.cli.sky_options import sky_options
 
 if TYPE_CHECKING:
@@ -16,34 +17,45 @@ if TYPE_CHECKING:
 
 
 @click.command("inspect")
-@click.argument("skies", metavar="SKY...", nargs=-1, required=True)
+@click.argument("skies", metavar="SKY|FOLDER...", nargs=-1, required=True)
 @sky_options
+@workers_option
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list, one object per sky.")
 def command(
-    skies: tuple[str, ...], projection: str | None, rotate_deg: float, mirror: bool, as_json: bool
+    skies: tuple[str, ...],
+    projection: str | None,
+    rotate_deg: float,
+    mirror: bool,
+    flip: bool,
+    workers: int | None,
+    as_json: bool,
 ) -> None:
     """Show a sky's light, sun and signs of trouble.
 
     Every figure is for what lies above the horizon. A file that cannot be read is named on
     stderr, the others are still shown, and the exit code is 2.
     """
+    from iblrender.runs.folders import Failure, images_in, map_files
     from iblrender.sky import read_sky
     from iblrender.sky.inspection import inspect_sky
 
-    found: list[Inspection] = []
+    def inspect(file: Path) -> "Inspection":
+        sky = read_sky(file, projection, rotate_deg=rotate_deg, mirror=mirror, flip=flip)
+        return inspect_sky(sky)
+
+    files, failures = [], []
     for path in skies:
         try:
-            report = inspect_sky(read_sky(path, projection, rotate_deg=rotate_deg, mirror=mirror))
+            files += images_in(Path(path)) if is_folder(path) else [Path(path)]
         except InputError as error:
-            note(str(error))
-            continue
-        if not as_json:
-            click.echo(("\n" if found else "") + _describe(report))
-        found.append(report)
-    if as_json:
-        click.echo(json.dumps([asdict(report) for report in found], indent=2))
-    if len(found) < len(skies):
-        raise click.exceptions.Exit(InputError.exit_code)
+            failures.append(Failure(str(error)))
+    with Tally(failures) as tally:
+        reports = tally.successes(map_files(inspect, files, "Inspecting", workers))
+        if as_json:
+            click.echo(json.dumps([asdict(report) for report in reports], indent=2))
+        else:
+            for number, report in enumerate(reports):
+                click.echo("\n" * bool(number) + _describe(report))
 
 
 def _describe(report: "Inspection") -> str:

@@ -1,17 +1,16 @@
 """iblrender sky"""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from iblrender.base.errors import InputError
-from iblrender.cli.feedback import note, print_notes
-from iblrender.cli.sky_options import (
-    as_projection,
-    projection_option,
-    refuse_to_overwrite,
-    save_sky,
-)
+from iblrender.cli.each_sky import Written, folder_options, notes_on, save_sky, write_each
+from iblrender.cli.sky_options import as_projection, projection_option
+
+if TYPE_CHECKING:
+    from iblrender.sky import Sky
 
 _ACCEPTED = {
     "hosek": {"elevation_deg", "azimuth_deg", "turbidity"},
@@ -24,14 +23,14 @@ _ACCEPTED = {
 @click.option(
     "--model",
     type=click.Choice(list(_ACCEPTED), case_sensitive=False),
-    default="hosek",
-    help="Hošek-Wilkie (the default), or a CIE standard general sky.",
+    help="Hosek-Wilkie, or a CIE standard general sky. "
+    "Default: hosek; with --fit, whichever lights more like the capture.",
 )
 @click.option(
     "--elevation", "elevation_deg", type=float, metavar="DEG", help="Of the sun. Default: 45."
 )
 @click.option(
-    "--azimuth", "azimuth_deg", type=float, metavar="DEG", help="Clockwise from −Z. Default: 0."
+    "--azimuth", "azimuth_deg", type=float, metavar="DEG", help="Clockwise from -Z. Default: 0."
 )
 @click.option("--turbidity", type=float, metavar="T", help="hosek: 1 (clear) to 10. Default: 3.")
 @click.option(
@@ -43,7 +42,11 @@ _ACCEPTED = {
     metavar="S",
     help="cie: add a sun with this share of the light. The standard has none.",
 )
-@click.option("--fit", metavar="SKY", help="Match this sky's sun and illumination.")
+@click.option(
+    "--fit",
+    metavar="SKY|FOLDER",
+    help="Match this sky's sun and illumination. For a FOLDER, OUT is a folder with the same tree.",
+)
 @projection_option
 @click.option(
     "--to",
@@ -58,16 +61,19 @@ _ACCEPTED = {
     metavar="N",
     help="OUT's height. Default: as fine as a 1k panorama.",
 )
+@folder_options()
 @click.pass_context
 def command(
     ctx: click.Context,
     /,
     out: str,
-    model: str,
+    model: str | None,
     fit: str | None,
     projection: str | None,
     to: str,
     height: int | None,
+    file_format: str | None,
+    workers: int | None,
     **options: Any,
 ) -> None:
     """Make a parametric sky. Its sun keeps its flux at any size."""
@@ -77,7 +83,10 @@ def command(
     from iblrender.sky.resample import matching_height, resample
 
     given = {name: value for name, value in options.items() if value is not None}
-    accepted = _ACCEPTED[model] & {"turbidity", "sky_type"} if fit else _ACCEPTED[model]
+    if given or not fit:
+        model = model or ("cie" if fit and "sky_type" in given else "hosek")
+    accepted = _ACCEPTED[model] if model else set()
+    accepted = accepted & {"turbidity", "sky_type"} if fit else accepted
     for option in ctx.command.params:
         if option.name in given.keys() - accepted:
             raise InputError(
@@ -89,16 +98,21 @@ def command(
         grid = grid_of(to, height, name=out)
         # Other projections are resampled from a finer map.
         rows = max(1, round(grid.texels_per_quadrant * (1 if grid.projection.cylindrical else 2)))
+
+    def as_asked(sky: "Sky") -> "Sky":
+        return resample(sky, to, height or matching_height(sky, to))
+
+    def fit_to(file: Path, output: Path) -> Written:
+        capture = read_sky(file, projection)
+        parameter = next(iter(given.values()), None)
+        sky = parametric.fit_sky(capture, model, parameter=parameter, height=rows)
+        notes = notes_on(file, [*capture.notes, f"fitted by {sky.name}"])
+        return save_sky(output, as_asked(sky), notes)
+
     if fit:
-        capture = read_sky(fit, projection)
-        refuse_to_overwrite(fit, out)
-        print_notes(fit, capture.notes)
-        sky = parametric.fit_sky(
-            capture, model, parameter=next(iter(given.values()), None), height=rows
-        )
-        note(f"Fitted: {sky.name}")
+        write_each(fit_to, fit, out, "Fitting", file_format, workers)
+    elif file_format:
+        raise InputError(f"--format: is for --fit FOLDER. The suffix of {out} chooses its format.")
     else:
-        sky = (parametric.hosek_sky if model == "hosek" else parametric.cie_sky)(
-            **given, height=rows
-        )
-    save_sky(out, resample(sky, to, height or matching_height(sky, to)))
+        make = parametric.hosek_sky if model == "hosek" else parametric.cie_sky
+        save_sky(Path(out), as_asked(make(**given, height=rows))).show()

@@ -1,17 +1,13 @@
-"""Reading and writing a sky's file, for every verb that does."""
+"""Reading a sky's file, for every verb that does."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import click
 
 from iblrender.base.errors import InputError
-from iblrender.cli.feedback import print_notes, say
-
-if TYPE_CHECKING:
-    from iblrender.sky import Sky
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -35,27 +31,22 @@ rotate_option = click.option(
     type=float,
     default=0.0,
     metavar="DEG",
-    help="Turn the input clockwise, seen from above: 90 takes a sun from −Z to +X.",
+    help="Turn the input clockwise, seen from above: 90 takes a sun from -Z to +X.",
 )
 mirror_option = click.option(
     "--mirror", is_flag=True, help="Swap the input's left and right, before any turn."
 )
+flip_option = click.option(
+    "--flip", is_flag=True, help="Turn an input that is upside down the right way up, first of all."
+)
 
 
 def sky_options(command: Command) -> Command:
-    """Add the parameters `projection`, `rotate_deg` and `mirror`, named as in `read_sky`."""
-    return projection_option(rotate_option(mirror_option(command)))
+    """Add the parameters `projection`, `rotate_deg`, `mirror` and `flip`, as in `read_sky`."""
+    return projection_option(rotate_option(mirror_option(flip_option(command))))
 
 
 def refuse_to_overwrite(source: str, out: str) -> None:
     # Unlike Path.exists, this is simply false for a name that is too long or out of reach.
-    if os.path.exists(out) and Path(out).samefile(source):  # noqa: PTH110
+    if os.path.exists(out) and os.path.exists(source) and Path(out).samefile(source):  # noqa: PTH110
         raise InputError(f"{out}: is the input, which would be lost. Give the output another name.")
-
-
-def save_sky(out: str, sky: "Sky") -> None:
-    from iblrender.sky.reading import write_sky
-
-    print_notes(out, write_sky(out, sky))
-    size = f"{sky.grid.height}×{sky.grid.width}"
-    say(f"{out}: {sky.projection}, {size}, Integrated Illumination {sky.illumination:.5g}")

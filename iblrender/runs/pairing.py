@@ -101,12 +101,31 @@ def find_skies(path: Path) -> dict[str, Path]:
         raise InputError(f"{path}: no such file or folder.")
     if not path.is_dir():
         return {plain_name(path.stem): path}
+    return {name: only_file(files) for name, files in files_by_sky(path).items()}
+
+
+def files_by_sky(folder: Path) -> dict[str, list[Path]]:
+    """Every image under a folder, in order, by relative path without the suffix."""
     by_name: dict[str, list[Path]] = {}
-    for name, file in _walk(path, "", (path.resolve(),)):
+    for name, file in _walk(folder, "", (folder.resolve(),)):
         by_name.setdefault(plain_name(name), []).append(file)
     if not by_name:
-        raise InputError(f"{path}: holds no sky. Looked for {', '.join(READABLE_SUFFIXES)}.")
-    return {name: _best_of(by_name[name]) for name in sorted(by_name)}
+        raise InputError(f"{folder}: holds no sky. Looked for {', '.join(READABLE_SUFFIXES)}.")
+    return {name: sorted(by_name[name]) for name in sorted(by_name)}
+
+
+def without_previews(files: list[Path]) -> list[Path]:
+    """Of one sky's files, the HDR ones if it has any."""
+    return [file for file in files if file.suffix.lower() not in _PREVIEW_SUFFIXES] or files
+
+
+def only_file(files: list[Path]) -> Path:
+    first, *others = without_previews(files)
+    if others:
+        raise InputError(
+            f"{first} and {others[0]}: two files for one sky. Remove one, or use a CSV manifest."
+        )
+    return first
 
 
 def plain_name(name: str) -> str:
@@ -125,23 +144,18 @@ def _walk(folder: Path, prefix: str, ancestors: tuple[Path, ...]) -> Iterator[tu
         if entry.name.startswith("."):  # such as the ._ files that macOS leaves on other disks
             continue
         path = Path(entry.path)
-        if entry.is_dir():
+        if _is_folder(entry):
             if (real := path.resolve()) not in ancestors:  # a link may lead in a circle
                 yield from _walk(path, f"{prefix}{entry.name}/", (*ancestors, real))
         elif path.suffix.lower() in READABLE_SUFFIXES:
             yield prefix + path.stem, path
 
 
-def _best_of(files: list[Path]) -> Path:
-    if len(files) > 1:
-        files = sorted(f for f in files if f.suffix.lower() not in _PREVIEW_SUFFIXES) or sorted(
-            files
-        )
-    if len(files) > 1:
-        raise InputError(
-            f"{files[0]} and {files[1]}: two files for one sky. Remove one, or use a CSV manifest."
-        )
-    return files[0]
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # such as a link to itself, which fails as any file does if it is read
+        return False
 
 
 def _split_by_suffix(
