@@ -28,7 +28,6 @@ _MODEL_ROWS = 96  # the models are smooth, and Mitsuba's gives one texel at a ti
 _FITTING_ROWS = 12
 # A fit is judged on these normals of a ball. Those further from the zenith see almost no sky.
 _BALL_NORMALS, _BALL_ZENITH_DEG = 128, 120
-_DARKEST = 0.01  # of the mean irradiance: errors in what is darker than this count less
 _LOWEST_SUN_DEG = 0.3  # keeps the whole disc above the horizon
 
 
@@ -156,7 +155,7 @@ def _with_sun(dome: Sky, scale: float, sun: FloatArray, flux: FloatArray) -> Sky
 def _best_fit(
     models: list[str], sunless: Sky, sun: FloatArray, sun_flux: FloatArray
 ) -> tuple[str, int]:
-    """The model and parameter with the least RMS error, in EV, in a matte ball's RGB irradiance."""
+    """The model and parameter with the least RMS error in a matte ball's RGB irradiance."""
     rows = _FITTING_ROWS
     normals = spiral_in_cap(np.array([0.0, 1.0, 0.0]), np.radians(_BALL_ZENITH_DEG), _BALL_NORMALS)
     cosines = np.maximum(normals @ _texel_directions(rows).reshape(-1, 3).T, 0)
@@ -169,11 +168,10 @@ def _best_fit(
         )
 
     wanted = irradiance(dome_of_size(sunless, rows).radiance)
-    floor = _DARKEST * wanted.mean()
 
     def error(choice: tuple[str, int]) -> float:
         model, parameter = choice
         lit = irradiance(_sampled(_model_named(model)[0], parameter, sun, rows))
-        return float(np.mean(np.log2((lit + floor) / (wanted + floor)) ** 2))
+        return float(np.mean((lit - wanted) ** 2))
 
     return min(((model, each) for model in models for each in _model_named(model)[2]), key=error)
