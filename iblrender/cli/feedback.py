@@ -1,6 +1,7 @@
 """Results on stdout; notes and progress bars on stderr."""
 
 import logging
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -13,11 +14,12 @@ from iblrender.cli.progress_bars import show_progress
 
 def say(text: str) -> None:
     """A result, on stdout."""
-    click.echo(printable(text))
+    # The streams are named, since Click's own would write through a progress bar.
+    click.echo(printable(text), file=sys.stdout)
 
 
 def note(text: str) -> None:
-    click.echo(printable(text), err=True)
+    click.echo(printable(text), file=sys.stderr)
 
 
 def print_notes(name: object, notes: Iterable[str]) -> None:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from iblrender.base.errors import InputError
-from iblrender.base.text import printable
 from iblrender.cli.each_sky import Tally, is_folder, workers_option
+from iblrender.cli.feedback import say
 from iblrender.cli.sky_options import sky_options
 
 if TYPE_CHECKING:
@@ -55,10 +55,11 @@ def command(
             click.echo(json.dumps([asdict(report) for report in reports], indent=2))
         else:
             for number, report in enumerate(reports):
-                click.echo("\n" * bool(number) + _describe(report))
+                for line in [""] * bool(number) + _describe(report):
+                    say(line)
 
 
-def _describe(report: "Inspection") -> str:
+def _describe(report: "Inspection") -> list[str]:
     rgb = ", ".join(f"{value:.4g}" for value in report.irradiance_rgb)
     ev = f"undefined: {report.undefined['ev']}" if report.ev is None else f"{report.ev:.2f}"
     rows = [
@@ -76,4 +77,4 @@ def _describe(report: "Inspection") -> str:
         rows.append(("Sun", f"{angles} (xyz {xyz})"))
         rows.append(("Sun's share", f"{report.brightest_cap_share:.1%} of the illumination"))
     rows += [("Note", text) for text in report.notes]
-    return "\n".join([printable(report.name), *(f"  {label:<26}{value}" for label, value in rows)])
+    return [report.name, *(f"  {label:<26}{value}" for label, value in rows)]
