@@ -1,6 +1,7 @@
 """Parallel beams that stand for a sky's peaks, or for whole cells."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,16 @@ class Beams:
     """RGB, (beams, 3)."""
     cell: IntArray
     """The sky cell of each beam, in rising order."""
+
+    @cached_property
+    def by_cell(self) -> tuple[IntArray, IntArray, FloatArray, FloatArray]:
+        """The cells that hold beams, and for each: its first beam and number of beams, (cells, 2);
+        their sum of direction × RGB flux, (cells, 3, 3); and their flux, (cells, 3)."""
+        first = np.flatnonzero(np.diff(self.cell, prepend=-1))
+        directions, flux = (np.ascontiguousarray(rows.T) for rows in (self.directions, self.flux))
+        moment = np.add.reduceat(directions[:, None] * flux, first, axis=2).transpose(2, 0, 1)
+        extent = np.stack([first, np.diff(first, append=len(self.cell))], axis=1)
+        return self.cell[first], extent, moment.copy(), np.add.reduceat(flux, first, axis=1).T
 
 
 def draw_beams(peaks: Peaks, seed: int) -> Beams:

@@ -1,10 +1,11 @@
 """Light that beams bring straight to receivers: exact where no shadow falls, traced at edges."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.engines.aiming import DeviceBeams
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import lattice, opaque_uint, scramble, to_uints
@@ -12,8 +13,14 @@ from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.tracing.visibility import LIT, PARTIAL
 from iblrender.lighting.beams import Beams
 
-BUNDLE = 4  # rays to one receiver from one light that travel together
-_SUMS = 8  # lit RGB, unshadowed RGB, and the sizes of the two
+RAYS_FOR_ALL_LIGHT = 208
+"""Shadow rays from a pixel on an edge to a light that gives it all its radiance."""
+_RAYS_POWER = 0.8  # the best split of rays, where an edge's error falls as their number to the 3/4
+_FEWEST_RAYS, _MOST_RAYS = 2, 256
+# A pixel gets the rest of its rays only if its first ones disagree: most lie beside the edge.
+_FIRST_RAYS = 32
+_GRAZING = 0.15  # the least cosine that rays are shared out by, as it varies within a pixel
+_TINY = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,104 +37,145 @@ class Lights:
 
     @staticmethod
     def of(beams: Beams) -> "Lights":
-        first = np.flatnonzero(np.diff(beams.cell, prepend=-1))
-        moment = np.add.reduceat(beams.directions[:, :, None] * beams.flux[:, None], first)
-        beam_range = np.stack([first, np.diff(first, append=len(beams.cell))], axis=1)
-        flux = np.add.reduceat(beams.flux, first)
-        return Lights(DeviceBeams(beams), beams.cell[first], beam_range, moment, flux)
+        return Lights(DeviceBeams(beams), *beams.by_cell)
 
     def __getitem__(self, chosen: slice) -> "Lights":
         names = ("cell", "beam_range", "moment", "flux")
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
 
+@dataclass(frozen=True, eq=False)
 class DirectLight:
-    """Starts the rays when it is made. `rays` are powers of two, one for each light."""
+    """The light that some lights bring to some receivers.
 
-    def __init__(
-        self,
-        scene: Jit,
-        receivers: DeviceReceivers,
-        lights: Lights,
-        states: IntArray,
-        rays: IntArray,
-        seed: int,
-        apart: bool = False,
-    ) -> None:
-        self.moment, self.lights, self.states = receivers.moment, lights, states
-        self.partial = states == PARTIAL
-        light, receiver = np.divmod(np.flatnonzero(self.partial), receivers.count)
-        on_edge = self.partial.any(axis=0)
-        self.edge = np.flatnonzero(on_edge)
-        slot = np.arange(len(light)) if apart else (np.cumsum(on_edge) - 1)[receiver]
-        self.slots = len(light) if apart else len(self.edge)
-        # The spare rows, here and below, keep a list of one from becoming a constant of the kernel.
-        self.sums = dr.zeros(mi.Float if apart else mi.Float64, _SUMS * (self.slots + 1))
-        if not len(light):
-            return
-        bundles = rays[light] // BUNDLE
-        pair_of_bundle = np.repeat(np.arange(len(light), dtype=np.uint32), bundles)
-        pairs = np.stack([receiver, light, np.cumsum(bundles) - bundles, slot], axis=1)
-        per_light = np.column_stack([lights.beam_range, rays, rays])
-        tables = (to_uints(np.concatenate([t, t[:2]])) for t in (pair_of_bundle, pairs, per_light))
-        lane = dr.arange(mi.UInt32, len(pair_of_bundle) * BUNDLE)
-        slots, values = _cast(
-            scene, receivers, lights.beams, lane, tuple(tables), opaque_uint(seed)
-        )
-        dr.scatter_add(self.sums, (mi.ArrayXf if apart else mi.ArrayXd)(*values), slots)
-        dr.eval(self.sums)
+    A pair is a light and a receiver that sees only a part of it, and so needs shadow rays.
+    """
 
-    def together(self) -> FloatArray:
-        """Radiance under all the lights, (3, receivers)."""
+    scene: Jit
+    receivers: DeviceReceivers
+    lights: Lights
+    states: IntArray
+    """Each receiver's view of each light, (lights, receivers)."""
+    seed: int
 
-        def unshadowed(reached: np.ndarray, moment: FloatArray) -> FloatArray:
-            arriving = np.dot(self.lights.moment.reshape(-1, 9).T, reached.astype(np.float32))
-            return np.asarray((arriving.reshape(3, 3, -1) * moment).sum(axis=0))
+    def added_to(self, other: FloatArray, rays: float = RAYS_FOR_ALL_LIGHT) -> FloatArray:
+        """The radiance `other` plus that under all the lights, both (3, receivers).
 
-        radiance = unshadowed(self.states == LIT, self.moment)
-        at_edges = unshadowed(self.partial[:, self.edge], self.moment[..., self.edge])
-        radiance[:, self.edge] += self._corrected(at_edges)
-        return radiance / np.float32(np.pi)
+        Rays go where their noise would show most against that sum.
+        """
+        radiance = other + self._unshadowed(self.states == LIT, self.receivers.moment)
+        partial = self.states == PARTIAL
+        (edge,) = partial.any(axis=0).nonzero()
+        if not len(edge):
+            return radiance
+        partial, moment = partial.take(edge, axis=1), self.receivers.moment.take(edge, axis=2)
+        unshadowed = self._unshadowed(partial, moment)
 
-    def apart(self) -> FloatArray:
-        """Radiance under each light alone, (3, lights, receivers)."""
-        radiance = np.stack([self.lights.moment[..., c] @ self.moment[:, c] for c in range(3)])
-        radiance[:, self.partial] = self._corrected(radiance[:, self.partial])
-        radiance *= (self.partial | (self.states == LIT)) / np.float32(np.pi)
+        half_lit = np.maximum(unshadowed.sum(axis=0), 0) / 2
+        mean = (radiance.sum() + half_lit.sum()) / radiance.shape[1]
+        scale = np.maximum(radiance.take(edge, axis=1).sum(axis=0) + half_lit, mean)
+        pairs = np.flatnonzero(partial)
+        bits = _ray_bits(self._shares(moment, scale).take(pairs), rays)
+        # Lanes side by side then cast equally many rays, and none waits for another.
+        order = np.argsort(bits, kind="stable")
+        light, slot = _unravelled(pairs[order], len(edge))
+
+        sums = self._trace(light, edge[slot], np.left_shift(1, bits[order], dtype=np.int32))
+        by_receiver = np.array([np.bincount(slot, row, len(edge)) for row in sums])
+        radiance[:, edge] += _corrected(by_receiver, unshadowed)
         return radiance
 
-    def _corrected(self, unshadowed: FloatArray) -> FloatArray:
-        """Take out the rays' known error on unshadowed light, in so far as they were unshadowed."""
-        sums = np.array(self.sums).reshape(-1, _SUMS)[: self.slots].T.astype(np.float32, order="C")
-        lit_share = sums[6] / np.maximum(sums[7], np.finfo(np.float32).tiny)
-        return np.asarray(sums[:3] + lit_share * (unshadowed - sums[3:6]))
+    def apart(self, rays: int) -> FloatArray:
+        """Radiance under each light alone, (3, lights, receivers). `rays` is a power of two."""
+        moment = self.lights.moment / np.float32(np.pi)
+        radiance = np.stack([moment[..., c] @ self.receivers.moment[:, c] for c in range(3)])
+        flat, pairs = radiance.reshape(3, -1), np.flatnonzero(self.states == PARTIAL)
+        sums = self._trace(*_unravelled(pairs, self.receivers.count), np.full(len(pairs), rays))
+        corrected = _corrected(sums, flat.take(pairs, axis=1))
+        radiance *= self.states == LIT
+        flat[:, pairs] = corrected
+        return radiance
+
+    def _unshadowed(self, reached: BoolArray, moment: FloatArray) -> FloatArray:
+        """Radiance, (3, receivers), from the lights that reach each receiver."""
+        per_light = self.lights.moment.reshape(-1, 9).T / np.float32(np.pi)
+        arriving = np.dot(per_light, reached.astype(np.float32)).reshape(3, 3, -1)
+        return np.asarray(np.einsum("acr,acr->cr", arriving, moment))
+
+    def _shares(self, moment: FloatArray, scale: FloatArray) -> FloatArray:
+        """About what each light gives each receiver, over that one's `scale`."""
+        unit = max(float(scale.max()), _TINY)  # keeps the squares within float32
+        lights = self.lights.moment.sum(axis=2) / np.float32(3 * np.pi * unit)
+        receivers = moment.sum(axis=1) / np.maximum(scale / unit, _TINY)
+        head_on = np.outer(np.linalg.norm(lights, axis=1), np.linalg.norm(receivers, axis=0))
+        return np.asarray(np.maximum(np.abs(lights @ receivers), _GRAZING * head_on))
+
+    def _trace(self, light: IntArray, receiver: IntArray, rays: IntArray) -> FloatArray:
+        """Each pair's estimates of the radiances that `_cast` sums, (8, pairs)."""
+        used = np.minimum(rays, _FIRST_RAYS)
+        sums = self._launch(light, receiver, 0, used)
+        lit_size, size = sums[6:]
+        (unsure,) = np.nonzero((rays > used) & (lit_size > 0) & (lit_size < size))
+        if len(unsure):
+            lanes = rays[unsure] // _FIRST_RAYS - 1
+            starts, pair = np.cumsum(lanes) - lanes, np.repeat(unsure, lanes)
+            first_ray = (np.arange(len(pair)) - np.repeat(starts, lanes) + 1) * _FIRST_RAYS
+            more = self._launch(light[pair], receiver[pair], first_ray, _FIRST_RAYS)
+            sums[:, unsure] += np.add.reduceat(more, starts, axis=1)
+            used[unsure] = rays[unsure]
+        beams = self.lights.beam_range[:, 1].astype(np.float32)
+        sums *= (beams / np.float32(np.pi))[light] / used.astype(np.float32)
+        return sums
+
+    def _launch(self, light: IntArray, *others: IntArray | int) -> FloatArray:
+        """`_cast`, for lanes of light, receiver, first ray and number of rays."""
+        # Spare lanes and rows keep a list of one from becoming a constant of a new kernel.
+        lanes = np.zeros((4, len(light) + 2), np.uint32)
+        for row, column in zip(lanes, (light, *others), strict=True):
+            row[:-2] = column
+        ranges = to_uints(np.concatenate([self.lights.beam_range] * 2))
+        sums = self._cast(*map(mi.UInt32, lanes), ranges)
+        dr.eval(sums)
+        return np.stack([np.asarray(row)[:-2] for row in sums])
+
+    def _cast(self, light: Jit, receiver: Jit, first_ray: Jit, rays: Jit, ranges: Jit) -> Jit:
+        """Sums over each lane's shadow rays: lit RGB, unshadowed RGB, and the sizes of the two."""
+        first_beam, beam_count = dr.gather(mi.Vector2u, ranges, light)
+        stream = scramble(scramble(scramble(opaque_uint(self.seed)) + light) + receiver)
+
+        def cast_one(number: Jit, sums: Jit) -> tuple[Jit, Jit]:
+            # Any aligned run of a receiver's points is well spread, so each light takes its own.
+            index = (first_ray + number) ^ (stream >> 24)
+            beam = first_beam + mi.UInt32(lattice(index, 2, stream) * mi.Float(beam_count))
+            direction, flux = self.lights.beams.at(beam)
+            across, down = lattice(index, 0, stream), lattice(index, 1, stream)
+            position, normal, weight = self.receivers.point(receiver, index, across, down)
+
+            cosine = dr.dot(normal, direction)
+            signed = weight * flux * cosine
+            size = dr.abs(dr.sum(signed))
+            faces = (cosine > 0) & (size > 0)
+            ray = mi.Ray3f(position, direction)
+            lit = faces & ~self.scene.ray_test(ray, coherent=True, active=faces)
+            added = *dr.select(lit, signed, 0), *signed, dr.select(lit, size, 0), size
+            return number + 1, sums + mi.ArrayXf(*added)
+
+        state = mi.UInt32(0), mi.ArrayXf(*[0.0] * 8)
+        return dr.while_loop(state, lambda number, _: number < rays, cast_one, mode="symbolic")[1]
 
 
-def _cast(
-    scene: Jit,
-    receivers: DeviceReceivers,
-    beams: DeviceBeams,
-    lane: Jit,
-    tables: tuple[Jit, ...],
-    seed: Jit,
-) -> tuple[Jit, list[Jit]]:
-    """One shadow ray: the slot that it adds to, and what it adds."""
-    pair_of_bundle, pairs, per_light = tables
-    pair = dr.gather(mi.UInt32, pair_of_bundle, lane // BUNDLE)
-    receiver, light, first_bundle, slot = dr.gather(mi.Vector4u, pairs, pair)
-    first_beam, beam_count, rays, _ = dr.gather(mi.Vector4u, per_light, light)
-    index = lane - first_bundle * BUNDLE
-    stream = scramble(scramble(seed) + light) + receiver
+def _ray_bits(shares: FloatArray, rays_for_all: float) -> IntArray:
+    """log2 of the rays for pairs that give these shares of their receivers' light."""
+    bits = np.log2(np.maximum(shares, _TINY)) * _RAYS_POWER + math.log2(rays_for_all)
+    return np.rint(bits).clip(math.log2(_FEWEST_RAYS), math.log2(_MOST_RAYS)).astype(np.uint8)
 
-    beam = first_beam + mi.UInt32(lattice(index, 2, stream) * mi.Float(beam_count))
-    direction, flux = beams.at(beam)
-    across, down = lattice(index, 0, stream), lattice(index, 1, stream)
-    # Any aligned run of a receiver's points is well spread, so each light takes its own.
-    position, normal, weight = receivers.point(receiver, index + rays * stream, across, down)
 
-    cosine = dr.dot(normal, direction)
-    signed = weight * flux * (cosine * mi.Float(beam_count) / mi.Float(rays))
-    size = dr.abs(dr.sum(signed))
-    faces = (cosine > 0) & (size > 0)
-    lit = faces & ~scene.ray_test(mi.Ray3f(position, direction), coherent=True, active=faces)
-    return slot, [*dr.select(lit, signed, 0), *signed, dr.select(lit, size, 0), size]
+def _unravelled(places: IntArray, columns: int) -> tuple[IntArray, IntArray]:
+    rows = places // columns  # several times as fast as divmod
+    return rows, places - rows * columns
+
+
+def _corrected(sums: FloatArray, unshadowed: FloatArray) -> FloatArray:
+    """Take out the rays' known error on unshadowed light, in so far as they were unshadowed."""
+    lit_share = sums[6] / np.maximum(sums[7], np.finfo(np.float32).tiny)
+    return np.asarray(sums[:3] + lit_share * (unshadowed - sums[3:6]))

@@ -7,19 +7,13 @@ from iblrender.base.color import luminance
 from iblrender.engines.bins import BinSizes
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.relight.direct import BUNDLE, DirectLight, Lights
+from iblrender.engines.relight.direct import DirectLight, Lights
 from iblrender.engines.relight.gathering import Caustics
 from iblrender.engines.relight.links import DeviceLinks
 from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.tracing.traced import traced_scene
 from iblrender.engines.sky_lookup import DeviceDome
 from iblrender.lighting.light import Light
-
-# Shadow rays for a pixel on an edge, if one light gave everything. More would cost more time than
-# the error that they remove is worth.
-_RAYS_FOR_ALL_LIGHT = 256
-# Faint lights get a little more than their share: errors add in quadrature.
-_RAYS_POWER = 0.85
 
 
 class RelightEngine:
@@ -38,22 +32,15 @@ class RelightEngine:
         self.caustics = Caustics(self.scene, sizes, traced.bin_keys, bins) if bins else None
 
     def render(self, light: Light, seed: int) -> FloatArray:
-        # Kernels are started first, to run while NumPy does the rest. They sum in Float64, so that
-        # the order of their threads leaves no trace in the result.
-        direct = lights = None
-        if light.peaks:
-            lights = Lights.of(light.beams_from(seed))
-            states = self.response.states[lights.cell]
-            direct = DirectLight(
-                self.scene, self.pixels, lights, states, _share_rays(lights, light), seed
-            )
+        lights = Lights.of(light.beams_from(seed)) if light.peaks else None
+        # Its kernels run while NumPy applies the matrix.
         seen = self._sky_and_caustics(light, lights, seed)
-
         image = self.response.radiance(light.cells)
-        if direct:
-            image += direct.together()
         if seen is not None:
             image += np.array(seen).reshape(3, -1)
+        if lights:
+            states = self.response.states[lights.cell]
+            image = DirectLight(self.scene, self.pixels, lights, states, seed).added_to(image)
         # Truncating the rank leaves ripples, which in a pitch-black shadow can dip below zero.
         return np.stack(list(np.maximum(image, 0)), axis=-1).reshape(self.description.height, -1, 3)
 
@@ -75,8 +62,3 @@ class RelightEngine:
 
 def _share_of(lights: Lights, light: Light) -> FloatArray:
     return luminance(lights.flux) / light.illumination
-
-
-def _share_rays(lights: Lights, light: Light) -> IntArray:
-    wanted = np.maximum(_RAYS_FOR_ALL_LIGHT * _share_of(lights, light) ** _RAYS_POWER, BUNDLE)
-    return np.asarray(2 ** np.round(np.log2(wanted)), np.int64)

@@ -85,12 +85,7 @@ def _each_alone(
     scene: Jit, receivers: DeviceReceivers, lights: Lights, states: IntArray, rays: int
 ) -> FloatArray:
     """Direct light, (3, receivers, lights)."""
-    budget, seed = np.full(len(states), rays), int(lights.cell[0])
-    return (
-        DirectLight(scene, receivers, lights, states, budget, seed, apart=True)
-        .apart()
-        .swapaxes(1, 2)
-    )
+    return DirectLight(scene, receivers, lights, states, int(lights.cell[0])).apart(rays).swapaxes(1, 2)
 
 
 def _patch_radiance(
