@@ -10,7 +10,7 @@ import numpy as np
 
 from iblrender.base.arrays import IntArray
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import Landing, follow, ray_through, to_rows, to_uints
+from iblrender.engines.rays import Landing, follow, ray_through, to_keys, to_rows, to_uints
 
 _BINS_PER_PIXEL = 3  # along a side: blurs a caustic's edge by less than a pixel's own filter
 _SKY_BIN_AT_128_PIXELS = np.radians(1.0)  # a quarter of a pixel in the glass ball's reflection
@@ -117,7 +117,7 @@ class KeyTable:
         self.size = 1 << max(len(keys), 1023).bit_length()
         padded = np.full(self.size, np.iinfo(np.uint64).max, np.uint64)
         padded[: len(keys)] = keys
-        self.keys = mi.UInt64(padded)
+        self.keys = to_keys(padded)
 
     def find(self, key: Jit) -> tuple[Jit, Jit]:
         """The place of each key, and whether it is there at all."""

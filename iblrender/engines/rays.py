@@ -17,6 +17,7 @@ _GENERATORS = (1, 159307, 202937, 22431)
 BRANCHES = (0, 1, 2)
 _FORCED_EVENTS = 2
 MAX_SPECULAR_EVENTS = 24  # only grazing rays inside glass last longer, with no light left
+_ALIGNMENT = 64  # bytes
 
 
 def lattice(index: Jit, dimension: int, stream: Jit) -> Jit:
@@ -38,11 +39,28 @@ def opaque_uint(value: int) -> Jit:
 
 
 def to_floats(array: FloatArray) -> Jit:
-    return mi.Float(np.ascontiguousarray(array, np.float32).ravel())
+    return mi.Float(_aligned(array, np.float32))
 
 
 def to_uints(array: IntArray) -> Jit:
-    return mi.UInt32(np.ascontiguousarray(array, np.uint32).ravel())
+    return mi.UInt32(_aligned(array, np.uint32))
+
+
+def to_keys(array: IntArray) -> Jit:
+    return mi.UInt64(_aligned(array, np.uint64))
+
+
+def _aligned(array: np.ndarray, kind: type[np.number]) -> np.ndarray:
+    """A flat copy that starts on a cache line.
+
+    LLVM uses NumPy's memory in place, and compiles another, slower kernel for each array that
+    happens not to be aligned.
+    """
+    size = array.size * np.dtype(kind).itemsize
+    memory = np.empty(size + _ALIGNMENT, np.uint8)
+    flat = memory[-memory.ctypes.data % _ALIGNMENT :][:size].view(kind)
+    flat.reshape(array.shape)[...] = array
+    return flat
 
 
 def to_rows(vectors: Jit) -> FloatArray:

@@ -87,7 +87,7 @@ def _covered(u: float, v: float, rows: int, cols: int) -> tuple[IntArray, FloatA
     near = np.arange(row[0], row[-1] + 1)
     band_areas = (row == near[:, None]) * (-2 * math.pi * np.diff(np.cos(edges)))
     covered = np.zeros((len(near), cols))
-    np.add.at(covered, (slice(None), columns[:-1] % cols), np.diff(band_areas @ covered_so_far))
+    np.add.at(covered.T, columns[:-1] % cols, np.diff(band_areas @ covered_so_far).T)
     return near, covered
 
 
@@ -115,7 +115,7 @@ def _flux_of_caps(values: FloatArray, scale: float, start: int, stop: int) -> Fl
     the sky by whole columns only shifts the result.
     """
     means = _row_means(len(values))[start : stop + 2 * _REACH_ROWS]
-    (used,) = means.any(axis=0).nonzero()
+    used = np.flatnonzero(means.any(axis=0))
     band = slice(used[0], used[-1] + 1)
     padded = means[:, band] @ (values[band] / scale)
     if values.shape[1] < _MIN_SEARCH_COLS:

@@ -65,7 +65,7 @@ class DirectLight:
         """
         radiance = other + self._unshadowed(self.states == LIT, self.receivers.moment)
         partial = self.states == PARTIAL
-        (edge,) = partial.any(axis=0).nonzero()
+        edge = np.flatnonzero(partial.any(axis=0))
         if not len(edge):
             return radiance
         partial, moment = partial.take(edge, axis=1), self.receivers.moment.take(edge, axis=2)
@@ -81,7 +81,7 @@ class DirectLight:
         light, slot = _unravelled(pairs[order], len(edge))
 
         sums = self._trace(light, edge[slot], np.left_shift(1, bits[order], dtype=np.int32))
-        by_receiver = np.array([np.bincount(slot, row, len(edge)) for row in sums])
+        by_receiver = np.array([np.bincount(slot, row, len(edge)) for row in sums], float)
         radiance[:, edge] += _corrected(by_receiver, unshadowed)
         return radiance
 
@@ -134,12 +134,13 @@ class DirectLight:
         for row, column in zip(lanes, (light, *others), strict=True):
             row[:-2] = column
         ranges = to_uints(np.concatenate([self.lights.beam_range] * 2))
-        sums = self._cast(*map(mi.UInt32, lanes), ranges)
+        sums = self._cast(mi.Vector4u(*map(to_uints, lanes)), ranges)
         dr.eval(sums)
         return np.stack([np.asarray(row)[:-2] for row in sums])
 
-    def _cast(self, light: Jit, receiver: Jit, first_ray: Jit, rays: Jit, ranges: Jit) -> Jit:
+    def _cast(self, lanes: Jit, ranges: Jit) -> Jit:
         """Sums over each lane's shadow rays: lit RGB, unshadowed RGB, and the sizes of the two."""
+        light, receiver, first_ray, rays = lanes
         first_beam, beam_count = dr.gather(mi.Vector2u, ranges, light)
         stream = scramble(scramble(scramble(opaque_uint(self.seed)) + light) + receiver)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray
 from iblrender.base.color import luminance
 from iblrender.engines.bins import BinSizes
 from iblrender.engines.loading import Description, load

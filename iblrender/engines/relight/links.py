@@ -6,7 +6,7 @@ import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import to_uints
+from iblrender.engines.rays import to_floats, to_uints
 
 _RUN = 8  # of one pixel's links, which one lane sums: scattering each would cost four times as much
 
@@ -49,7 +49,7 @@ class Links:
 class DeviceLinks:
     def __init__(self, runs: Links) -> None:
         def vectors(kind: Jit, array: FloatArray) -> Jit:
-            return kind(np.ascontiguousarray(array.T, np.float32))
+            return kind(*map(to_floats, array.T))
 
         self.pixel = to_uints(runs.pixel)
         is_direction = runs.source.ndim == 3

@@ -48,7 +48,7 @@ def measure_edge(lighting: ProbeLighting, centre: FloatArray) -> tuple[FloatArra
 
 def _outward(centre: FloatArray) -> FloatArray:
     """The direction in which each line leaves the centre, (lines, 3)."""
-    return _OUTWARD @ np.array(frame_about(centre))
+    return np.asarray(_OUTWARD @ np.array(frame_about(centre)))
 
 
 def _beyond_background(

@@ -85,7 +85,11 @@ def _each_alone(
     scene: Jit, receivers: DeviceReceivers, lights: Lights, states: IntArray, rays: int
 ) -> FloatArray:
     """Direct light, (3, receivers, lights)."""
-    return DirectLight(scene, receivers, lights, states, int(lights.cell[0])).apart(rays).swapaxes(1, 2)
+    return (
+        DirectLight(scene, receivers, lights, states, int(lights.cell[0]))
+        .apart(rays)
+        .swapaxes(1, 2)
+    )
 
 
 def _patch_radiance(
