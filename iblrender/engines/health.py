@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from iblrender.base.arrays import FloatArray
+from iblrender.base.errors import InputError
 from iblrender.engines.gpu.trial import find_gpu_problem
 from iblrender.engines.rendering import render
 from iblrender.engines.variants import find_problem
@@ -40,7 +41,10 @@ def find_wrong_picture(variant: str) -> str | None:
     """Which engine renders which patch of the known picture wrongly; None if all are right."""
     is_scalar = variant == "scalar"
     for engine in ("path",) if is_scalar else ("path", "relight"):
-        image = render(_sunny_sky(), _SCENE, engine=engine, variant=variant, spp=_SPP).image
+        try:
+            image = render(_sunny_sky(), _SCENE, engine=engine, variant=variant, spp=_SPP).image
+        except InputError as refusal:
+            return f"its {engine} engine refuses a scene that it should serve ({refusal})"
         for patch, (pixels, skies, suns) in _PATCHES.items():
             if is_scalar and suns > 1:
                 continue  # it has no light tracer, so a mirrored sun is specks

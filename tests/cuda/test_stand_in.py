@@ -19,7 +19,7 @@ def passed(machine):
     """A machine whose GPU is on record as having passed, which the stand-in never does."""
     assert machine.iblrender(*RENDER, "--variant", "cuda").returncode == 3
     (verdict,) = machine.cache.glob("gpu-*.txt")
-    verdict.write_text("")
+    verdict.write_text("passed")
     return machine
 
 
@@ -134,15 +134,27 @@ def test_a_verdict_holds_for_its_driver_and_device_until_doctor_tries_again(pass
     assert doctor.returncode == 0
     assert "off the known value" in doctor.stdout
     assert exit_code() == 3
+    for verdict in passed.cache.glob("gpu-*.txt"):
+        verdict.write_text("")  # as a power cut leaves it
+    assert exit_code() == 3
 
 
-def test_both_engines_run_on_every_scene(passed):
+def test_both_engines_run_on_a_mesh_and_on_glass(passed, jit):
     code = """
 import ctypes, os, iblrender
-from iblrender.scene import BUILT_IN_SCENES
+from iblrender.engines import cache
+from iblrender.engines.variants import using
+
+def traced_on_both(part, facts, trace):
+    # The stand-in's trace is noise, so the code for each sky goes on from LLVM's.
+    trace()
+    with using("llvm"):
+        return trace()
+
+cache.load_or_compute = traced_on_both
 launches = ctypes.c_long.in_dll(ctypes.CDLL(os.environ["DRJIT_LIBCUDA_PATH"]), "olaunches")
 sky = iblrender.read_sky("a.exr")
-for scene in BUILT_IN_SCENES:
+for scene in "panels", "glass":
     for engine in "path", "relight":
         before = launches.value
         picture = iblrender.render(sky, scene, engine=engine, variant="cuda", resolution=32, spp=8)

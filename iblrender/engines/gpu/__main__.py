@@ -9,16 +9,17 @@ from pathlib import Path
 
 from iblrender.base.errors import InputError, RendererError
 from iblrender.base.files import write_text
+from iblrender.engines import health
 from iblrender.engines.cache import cache_folder
 from iblrender.engines.gpu import trial
 from iblrender.engines.gpu.driver import usable_hardware
-from iblrender.engines.health import find_wrong_picture
 from iblrender.engines.native import dr, mi
+from iblrender.engines.sources import source_digest
 from iblrender.engines.variants import library_versions, using
 
 
 def _verdict(scratch: Path, afresh: bool) -> str:
-    """What is wrong with the GPU; empty if nothing is."""
+    """What is wrong with the GPU, or `PASSED`."""
     # Every time, since a GPU that passed may be full today, or in a container without OptiX.
     try:
         hardware = usable_hardware()
@@ -26,15 +27,18 @@ def _verdict(scratch: Path, afresh: bool) -> str:
     except RendererError as error:
         return str(error)
 
-    facts = repr((platform.node(), hardware, library_versions()))
+    facts = repr((platform.node(), hardware, library_versions(), source_digest(health.__name__)))
     kept = cache_folder() / f"gpu-{hashlib.sha256(facts.encode()).hexdigest()[:32]}.txt"
-    if not afresh:
-        with suppress(OSError, ValueError):
-            return kept.read_text(encoding="utf-8")
+    with suppress(OSError, ValueError):
+        if afresh:
+            kept.unlink()  # first, since a crash below leaves no new verdict
+        elif verdict := kept.read_text(encoding="utf-8"):
+            return verdict
     # The GPU must trace for itself, and what it traces before it has passed must not be kept.
     os.environ["IBLRENDER_CACHE_DIR"] = str(scratch)
-    wrong = find_wrong_picture("cuda")
-    verdict = f"{wrong}; use --variant llvm (`iblrender doctor` tries again)" if wrong else ""
+    wrong = health.find_wrong_picture("cuda")
+    remedy = "use --variant llvm (`iblrender doctor` tries again)"
+    verdict = f"{wrong}; {remedy}" if wrong else trial.PASSED
     with suppress(InputError):  # a cache that cannot be written only costs time
         write_text(kept, verdict)
     return verdict

@@ -8,10 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from iblrender.base.errors import RendererError
+from iblrender.base.progress import counting
 from iblrender.engines.gpu.driver import CHOOSE_A_GPU, load_driver
 
 VERDICT_NAME = "verdict.txt"
-"""In the child's scratch folder: what is wrong with the GPU, or nothing if it passed."""
+"""In the child's scratch folder: what is wrong with the GPU, or `PASSED`."""
+PASSED = "passed"
 
 _LONGEST_SECONDS = 600  # OptiX compiles every kernel first; past this the GPU is taken to hang
 _API_ERROR = re.compile(r"API error 0*(\d+)")
@@ -39,7 +41,7 @@ def find_gpu_problem(*, afresh: bool = False) -> str | None:
         load_driver()
     except RendererError as error:
         return str(error)
-    with TemporaryDirectory(prefix="iblrender-") as scratch:
+    with TemporaryDirectory(prefix="iblrender-") as scratch, counting(1, "Trying the GPU"):
         command = [sys.executable, "-P", "-m", "iblrender.engines.gpu", scratch]
         try:
             child = subprocess.run(
@@ -56,7 +58,8 @@ def find_gpu_problem(*, afresh: bool = False) -> str | None:
             return f"its trial did not end in {_LONGEST_SECONDS} s; use --variant llvm"
         if child.returncode:
             return _explain_crash(child.returncode, child.stderr)
-        return Path(scratch, VERDICT_NAME).read_text(encoding="utf-8") or None
+        verdict = Path(scratch, VERDICT_NAME).read_text(encoding="utf-8")
+    return None if verdict == PASSED else verdict
 
 
 def _explain_crash(status: int, stderr: str) -> str:
