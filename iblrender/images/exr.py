@@ -11,9 +11,9 @@ import OpenEXR
 from iblrender.base.arrays import FloatArray
 from iblrender.base.color import BT709_CHROMATICITIES, xyz_from_primaries
 from iblrender.base.errors import InputError
-from iblrender.images import oiio
-from iblrender.images.decoded import Decoded, as_rgb, check_pixel_count
+from iblrender.images.decoded import Decoded, check_pixel_count
 from iblrender.images.encoding import convert_to_bt709
+from iblrender.images.exr_chunks import is_cut_short
 
 _MAGIC = b"\x76\x2f\x31\x01"
 # The sets of channels that make a picture, best first.
@@ -45,15 +45,11 @@ def read(path: Path) -> Decoded:
     # A file of several parts may state its colour space in the first alone.
     chromaticities = _chromaticities(path, {**headers[0], **header})
 
-    sampling = {(c.xSampling, c.ySampling) for each in headers for c in each["channels"]}
-    stored = (
-        _decode(path, layer) if sampling == {(1, 1)} else _decode_subsampled(path, layer, header)
-    )
+    planes = _planes(path, layer, headers)
     if layer.channels[-1].upper().endswith("BY"):
-        stored = _from_luminance_chroma(path, stored, chromaticities)
-    pixels = as_rgb(stored, path, copy=False)
+        planes = _from_luminance_chroma(path, planes, chromaticities)
+    pixels = _in_display_window(planes, header)
     if not np.array_equal(header["dataWindow"], header["displayWindow"]):
-        pixels = _in_display_window(pixels, header)
         notes += ("cropped, or padded with black, to its display window",)
     return Decoded(
         pixels,
@@ -136,59 +132,49 @@ def _chromaticities(path: Path, header: Mapping[str, Any]) -> Sequence[float]:
     return named
 
 
-def _decode(path: Path, layer: _Layer) -> FloatArray:
-    """The layer's channels in its data window, shape (H, W, channels).
-
-    OpenImageIO decodes straight into one float array, and unlike OpenEXR's own binding it does
-    not print when a file is damaged.
-    """
-    with oiio.opened(path, "openexr") as file:
-        spec = file.spec(layer.part, 0)
-        if not file.seek_subimage(layer.part, 0) or spec.deep:
-            raise InputError(f"{path}: holds deep or damaged data. Save it as a flat image.")
-        indices = [spec.channelnames.index(name) for name in layer.channels]
-        if any(spec.channelformat(index) == "uint" for index in indices):
-            raise InputError(f"{path}: its channels hold integers. Save it as half or float.")
-        span = range(min(indices), max(indices) + 1)
-        values = oiio.read_channels(path, file, span, "float")
-    return values if indices == list(span) else values[..., np.subtract(indices, span.start)]
-
-
-def _decode_subsampled(path: Path, layer: _Layer, header: Mapping[str, Any]) -> FloatArray:
-    """As `_decode`, for luminance and chroma at two sizes, which OpenImageIO cannot read."""
+def _planes(path: Path, layer: _Layer, headers: list[dict[str, Any]]) -> list[FloatArray]:
+    """The layer's channels, each as half or float, and each of the data window's size."""
+    kinds = [header.get("type") for header in headers]
+    if {OpenEXR.deepscanline, OpenEXR.deeptile} & set(kinds):
+        raise InputError(f"{path}: holds deep data. Save it as a flat image.")
+    with path.open("rb") as stream:
+        if is_cut_short(stream, [kind == OpenEXR.tiledimage for kind in kinds]):
+            raise InputError(f"{path}: truncated: it ends before its last pixels.")
     parts = _open(path, header_only=False).parts
-    if len(parts) <= layer.part:
-        raise InputError(f"{path}: truncated or damaged: its pixels cannot be decoded.")
-    planes = (parts[layer.part].channels[name].pixels for name in layer.channels)
-    return np.stack([_enlarged(plane, _size(header["dataWindow"])) for plane in planes], axis=-1)
+    if len(parts) != len(headers):
+        raise InputError(f"{path}: damaged: its pixels cannot be decoded.")
+    planes = [parts[layer.part].channels[name].pixels for name in layer.channels]
+    if any(plane.dtype.kind != "f" for plane in planes):
+        raise InputError(f"{path}: its channels hold integers. Save it as half or float.")
+    return [_enlarged(plane, _size(headers[layer.part]["dataWindow"])) for plane in planes]
 
 
 def _from_luminance_chroma(
-    path: Path, stored: FloatArray, chromaticities: Sequence[float]
-) -> FloatArray:
-    luminance, red_ratio, blue_ratio = np.moveaxis(stored, -1, 0)
+    path: Path, planes: list[FloatArray], chromaticities: Sequence[float]
+) -> list[FloatArray]:
+    luminance = planes[0].astype(np.float32)
+    # NaN and inf pass through here, to be judged by where they lie.
     with np.errstate(all="ignore"):
         try:
             in_red, in_green, in_blue = xyz_from_primaries(chromaticities)[1].tolist()
         except ValueError as error:
             raise InputError(f"{path}: its primaries are unusable ({error}).") from error
-        red, blue = (red_ratio + 1) * luminance, (blue_ratio + 1) * luminance
-        green = (luminance - in_red * red - in_blue * blue) / in_green
-    return np.stack([red, green, blue], axis=-1)
+        red, blue = ((chroma.astype(np.float32) + 1) * luminance for chroma in planes[1:])
+        return [red, (luminance - in_red * red - in_blue * blue) / in_green, blue]
 
 
 def _enlarged(plane: FloatArray, shape: tuple[int, ...]) -> FloatArray:
     """Interpolate a subsampled plane, whose samples sit on every n-th pixel from the first."""
+    if plane.shape == shape:
+        return plane
     from scipy.ndimage import affine_transform
 
     plane = plane.astype(np.float32)
-    if plane.shape == shape:
-        return plane
     steps = np.divide(plane.shape, shape)
     return affine_transform(plane, np.diag(steps), output_shape=shape, order=1, mode="nearest")
 
 
-def _in_display_window(stored: FloatArray, header: Mapping[str, Any]) -> FloatArray:
+def _in_display_window(planes: list[FloatArray], header: Mapping[str, Any]) -> FloatArray:
     pixels = np.zeros((*_size(header["displayWindow"]), 3), np.float32)
     data, display = (np.array(header[key], np.int64) for key in ("dataWindow", "displayWindow"))
     start = np.maximum(data[0], display[0])
@@ -198,5 +184,7 @@ def _in_display_window(stored: FloatArray, header: Mapping[str, Any]) -> FloatAr
         (left, top), (right, bottom) = start - origin, stop - origin
         return image[top:bottom, left:right]
 
-    shared_part(pixels, display[0])[:] = shared_part(stored, data[0])
+    target = shared_part(pixels, display[0])
+    for channel in range(3):
+        target[..., channel] = shared_part(planes[channel % len(planes)], data[0])
     return pixels

@@ -54,19 +54,13 @@ def opened(path: Path, format_name: str | None) -> Iterator[Any]:
 def stored_values(path: Path, file: Any, damage: str = DAMAGED) -> NDArray[Any]:
     """The grey or RGB channels in the file's own type, shape (H, W, 1 or 3), top row first."""
     spec = file.spec()
-    colours = range(3 if spec.nchannels >= 3 else 1)
-    values = read_channels(path, file, colours, spec.format, damage)
+    values = read_channels(path, file, 3 if spec.nchannels >= 3 else 1, damage)
     return upright(path, values, spec.get_int_attribute("Orientation", 1))
 
 
-def read_channels(
-    path: Path, file: Any, channels: range, value_type: Any, damage: str = DAMAGED
-) -> NDArray[Any]:
-    """Channels of the current part. `damage` is the cause to name if they cannot be decoded."""
-    part = file.current_subimage()
-    values: NDArray[Any] | None = file.read_image(
-        part, 0, channels.start, channels.stop, value_type
-    )
+def read_channels(path: Path, file: Any, count: int, damage: str = DAMAGED) -> NDArray[Any]:
+    """The first channels. `damage` is the cause to name if they cannot be decoded."""
+    values: NDArray[Any] | None = file.read_image(0, 0, 0, count, file.spec().format)
     if values is None or file.has_error:
         raise InputError(f"{path}: {damage} ({_first_line(file.geterror())}).")
     return values

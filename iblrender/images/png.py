@@ -45,7 +45,7 @@ def read(path: Path) -> Decoded:
     with oiio.opened(path, "png") as file:
         spec = file.spec()
         encoding = _encoding(path, tags, spec.getattribute("CICP"))
-        codes = oiio.read_channels(path, file, range(spec.nchannels), spec.format)
+        codes = oiio.read_channels(path, file, spec.nchannels)
     codes = upright(path, codes, spec.get_int_attribute("Orientation", 1))
     decoded = decode_codes(path, codes[..., : 3 if spec.nchannels >= 3 else 1], encoding)
     alpha = codes[..., -1]

@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -111,7 +113,8 @@ def map_files(
 def _attempt(work: Callable[[Path], Result], task: tuple[int, Path]) -> _Numbered[Result]:
     number, file = task
     try:
-        with one_blas_thread():
+        # Results own stdout, where OpenEXR prints its warning about damaged pixels.
+        with one_blas_thread(), redirect_stdout(sys.stderr):
             return _Numbered(number, work(file))
     except InputError as error:
         return _Numbered(number, Failure(str(error)))

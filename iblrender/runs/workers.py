@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -282,6 +283,7 @@ def _ctrl_c_held_back() -> Iterator[None]:
 
 def _start(threads: int, renders: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
+    sys.stdout = sys.stderr  # The parent's results own stdout, and OpenEXR prints its warnings.
     if renders:
         from iblrender.engines import set_thread_count
 

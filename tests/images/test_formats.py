@@ -206,6 +206,25 @@ def test_a_bad_file_is_one_line_and_no_noise(tmp_path, capfd, suffix, fault):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize("tiled", [False, True])
+@pytest.mark.parametrize("parts", [1, 2])
+def test_an_exr_cut_anywhere_in_its_pixels_is_refused_quietly(tmp_path, capfd, tiled, parts):
+    tiles = OpenEXR.TileDescription()
+    tiles.xSize = tiles.ySize = 8
+    header = {"type": OpenEXR.tiledimage, "tiles": tiles} if tiled else {}
+    header["compression"] = OpenEXR.ZIPS_COMPRESSION
+    path = tmp_path / "a.exr"
+    names = ["rgb", "other"][:parts]
+    OpenEXR.File([OpenEXR.Part(dict(header), planes(PICTURE), n) for n in names]).write(str(path))
+    assert np.array_equal(read_image(path), PICTURE)
+    whole = path.read_bytes()
+    for length in range(len(whole) - 1, len(whole) // 2, -17):
+        path.write_bytes(whole[:length])
+        with pytest.raises(InputError, match="truncated"):
+            read_image(path)
+    assert capfd.readouterr() == ("", "")
+
+
 def test_a_huge_claim_is_refused_from_the_header(tmp_path, exr):
     wide = exr(planes(PICTURE), displayWindow=window(0, 0, 39999, 19999))
     tall = tmp_path / "tall.exr"
