@@ -1,32 +1,28 @@
 """Score whole sets of skies, and write the run's folder."""
 
-import hashlib
 import math
-import os
-from collections.abc import Iterable, Mapping, Sequence
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from iblrender.base.errors import InputError
-from iblrender.metrics import metrics_for
+from iblrender.protocols import Protocol, SceneLike
 from iblrender.report import REPORT_NAME, write_report
-from iblrender.runs.execution import Request, execute
-from iblrender.runs.manifest import MANIFEST_SUFFIXES, read_manifest
-from iblrender.runs.pairing import (
-    DEFAULT_REFERENCE_SUFFIX,
-    label_paths,
-    list_paths,
-    pair_paths,
-    require_both_sides,
-)
-from iblrender.runs.recipe import Recipe
-from iblrender.runs.run import Run
-from iblrender.runs.sources import REFERENCE, Pairing, Reading
-from iblrender.runs.store import open_store
-from iblrender.runs.summary import choose_rank_metric
-from iblrender.scene import SCORED_SCENES, find_scenes
-from iblrender.scoring import weights_source
+from iblrender.runs.execution import Request, any_worker, execute
+from iblrender.runs.folder import begin_command, end_command, run_folder
+from iblrender.runs.inputs import Candidates, Location, inputs_of
+from iblrender.runs.kept_renders import drop_other_renders
+from iblrender.runs.pairing import DEFAULT_REFERENCE_SUFFIX
+from iblrender.runs.run import Run, finish_run
+from iblrender.runs.sources import Pairing
+from iblrender.runs.store import Store, open_store
+from iblrender.scoring.plan import Options, make_plan, weights_source
+from iblrender.scoring.results import Results
+from iblrender.scoring.scores import REFERENCE
+from iblrender.scoring.setup import Reading
 from iblrender.settings import DEFAULT_SPP, Settings
 from iblrender.sky.projections import projection_named
 from iblrender.tables.files import TEXT_FILES, write_tables
@@ -34,16 +30,15 @@ from iblrender.tables.files import TEXT_FILES, write_tables
 PICTURE_NAME = "comparison.png"
 _PICTURE_DPI = 150  # about a pixel of the file for each of a render
 
-Location = str | os.PathLike[str]
-Candidates = Mapping[str, Location] | Sequence[Location] | Location | None
-
 
 def evaluate(
     reference: Location,
     candidates: Candidates = None,
     *,
     out: Location | None = None,
-    scenes: Iterable[Location] = SCORED_SCENES,
+    protocol: str | Protocol = "iblrender",
+    scenes: Iterable[SceneLike] | None = None,
+    whole_sphere: bool = False,
     projection: str | Mapping[Any, str] | None = None,
     rotate_deg: Mapping[str, float] | None = None,
     mirror: Iterable[str] = (),
@@ -54,6 +49,7 @@ def evaluate(
     match_resolution: bool = False,
     match_exposure: bool = False,
     rank_by: str | None = None,
+    common_skies: bool = False,
     perceptual: bool = False,
     weights: Location | None = None,
     engine: str | None = None,
@@ -74,73 +70,69 @@ def evaluate(
 
     A sky that cannot be scored does not stop the run: it is listed in the result's `problems`.
     """
-    truth = Path(reference)
-    recipe = Recipe(
-        find_scenes(scenes),
-        Settings(engine, variant, resolution, seed, spp),
-        match_resolution,
-        match_exposure,
-        unpaired,
-        weights_source(perceptual, weights),
-    )
-    if unpaired and (rank_by or verify or keep_renders):
-        raise InputError(
-            "An unpaired run renders and ranks nothing. Drop --unpaired or the option."
-        )
-    if unpaired and match_exposure and recipe.weights:
-        raise InputError(
-            "CLIP-IQA cannot follow an unpaired --match-exposure. Give --exposure LABEL=EV."
-        )
+    folder = run_folder(reference, out)
+    begin_command(folder)
+    if unpaired and (verify or keep_renders):
+        raise InputError("An unpaired run renders nothing. Drop --unpaired or the option.")
     if (workers is not None and workers < 1) or verify < 0:
         raise InputError("workers must be at least 1, and verify at least 0.")
-    pairing = _pair(truth, candidates, reference_suffix, candidate_suffix, unpaired)
-    if client is not None:  # its workers have working folders of their own
-        pairing = replace(pairing, pairs=tuple(pair.absolute() for pair in pairing.pairs))
+    settings = Settings(engine, variant, resolution, seed, spp, whole_sphere)
+    options = Options(
+        scenes=scenes,
+        rank_by=rank_by,
+        match_resolution=match_resolution,
+        match_exposure=match_exposure,
+        common_skies=common_skies,
+        unpaired=unpaired,
+        weights=weights_source(perceptual, weights),
+    )
+    inputs = inputs_of(Path(reference), candidates, reference_suffix, candidate_suffix, unpaired)
+    # A cluster's workers have working folders of their own.
+    pairing = (inputs if client is None else inputs.absolute()).pairing(unpaired)
     readings = _readings(pairing, projection, rotate_deg or {}, mirror, exposure or {})
-    rank_by = choose_rank_metric(metrics_for(recipe.scenes, recipe.weights), rank_by)
-    request = Request(pairing, readings, recipe, rank_by, workers, client, keep_renders, verify)
+    plan = replace(
+        make_plan(protocol, settings, options, any_worker(client).call), readings=readings
+    )
+    plan.setup()  # it looks for the perceptual weights, before an earlier run is replaced
 
-    folder = Path(out) if out is not None else _default_folder(truth)
+    request = Request(inputs, pairing, plan, workers, client, keep_renders, verify)
+    with _replacing_run(folder) as store:
+        return _write_outputs(execute(request, folder, store))
+
+
+def save_results(results: Results, folder: Location) -> Run:
+    """What `Results.save` does."""
+    rows = [replace(row, key=row.key or uuid.uuid4().hex) for row in results.rows]
+    overview, inputs = results.overview, results.inputs if isinstance(results, Run) else None
+    with _replacing_run(Path(folder)) as store:
+        store.save({row.key: row.scores for row in rows if row.scores is not None})
+        drop_other_renders(Path(folder), {row.key for row in rows})
+        return _write_outputs(finish_run(store, Path(folder), rows, overview, inputs))
+
+
+@contextmanager
+def _replacing_run(folder: Path) -> Iterator[Store]:
     with open_store(folder, writing=True) as store:
-        run = execute(request, folder, store, replaced=(*TEXT_FILES, PICTURE_NAME, REPORT_NAME))
-        write_tables(run)
-        _write_picture(run)
-        write_report(run)
+        # An interrupted run must not show the last one's tables.
+        store.finish(None)
+        for name in *TEXT_FILES, PICTURE_NAME, REPORT_NAME:
+            (folder / name).unlink(missing_ok=True)
+        yield store
+        end_command(folder)
+
+
+def _write_outputs(run: Run) -> Run:
+    write_tables(run)
+    _write_picture(run)
+    write_report(run)
     return run
 
 
 def _write_picture(run: Run) -> None:
-    if not run.unpaired and run.summary["cases"]["featured"] is not None:
+    if run.overview.cases.featured is not None and run.rows[0].files:
         from iblrender import figures  # matplotlib is slow to import
 
         figures.save(figures.grid(run), run.folder / PICTURE_NAME, _PICTURE_DPI)
-
-
-def _pair(
-    reference: Path,
-    candidates: Candidates,
-    reference_suffix: str,
-    candidate_suffix: str,
-    unpaired: bool,
-) -> Pairing:
-    if reference.suffix.lower() in MANIFEST_SUFFIXES:
-        if candidates or unpaired:
-            raise InputError(f"{reference}: a manifest lists its own pairs. Give it alone.")
-        return read_manifest(reference)
-    if not candidates:
-        require_both_sides(reference, reference_suffix)
-        candidates = reference
-    if isinstance(candidates, Mapping):
-        named: list[tuple[str | None, Location]] = list(candidates.items())
-    else:
-        named = [
-            (None, path)
-            for path in ([candidates] if isinstance(candidates, str | os.PathLike) else candidates)
-        ]
-    methods = label_paths([(label, Path(path)) for label, path in named], reference)
-    return (list_paths if unpaired else pair_paths)(
-        reference, methods, reference_suffix, candidate_suffix
-    )
 
 
 def _readings(
@@ -175,10 +167,3 @@ def _readings(
         )
         for label in labels
     }
-
-
-def _default_folder(reference: Path) -> Path:
-    """The same for the same reference, so that the same command resumes."""
-    whole = reference.resolve()
-    tag = hashlib.sha256(os.fsencode(whole)).hexdigest()[:6]
-    return Path("outputs", f"{whole.stem[:60]}-{tag}")

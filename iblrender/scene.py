@@ -64,7 +64,7 @@ def find_scene(scene: str | os.PathLike[str] | Scene) -> Scene:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path of the scene.")
     # A user's sphere.xml must not pass its numbers off as those of the built-in scene.
-    reserved = path.stem in (*BUILT_IN_SCENES, "sky")
+    reserved = path.stem in (*BUILT_IN_SCENES, "sky", "lighting")
     return Scene(f"own_{path.stem}" if reserved else path.stem, path.resolve(), built_in=False)
 
 

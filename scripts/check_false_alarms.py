@@ -11,7 +11,6 @@ from iblrender import evaluate
 from iblrender.checks.baseline import write_baseline
 from iblrender.checks.checking import check_run
 from iblrender.checks.config import Config
-from iblrender.metrics.metric import engine_bound
 from iblrender.sky import degrade
 from iblrender.sky.reading import write_sky
 from iblrender.sky.resample import resample
@@ -65,9 +64,9 @@ def main(folder, checks):
 
 def note_gaps(gaps, engine, first, run):
     before, now = first.rows[0], run.rows[0]
-    for name, metric in run.summary["metrics"].items():
-        if bound := engine_bound(metric, before.value(name)):
-            gap = abs(now.value(name) - before.value(name)) - 3 * now.get("standard_errors").get(
+    for name, metric in run.overview.metrics.items():
+        if bound := metric.engine_bound(before.value(name)):
+            gap = abs(now.value(name) - before.value(name)) - 3 * now.scores.standard_errors.get(
                 name, 0
             )
             largest = gaps.setdefault(name, {"relight": 0, "path": 0})

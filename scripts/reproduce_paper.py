@@ -12,11 +12,11 @@ from benchmarks.peer import print_table
 from benchmarks.skies import sky_files
 
 from iblrender import evaluate, figures, read_sky
+from iblrender.metrics.text import number_text
 from iblrender.parametric import fit_sky
 from iblrender.sky import degrade
 from iblrender.sky.reading import write_sky
 from iblrender.sky.sun import brightest_cap
-from iblrender.tables.table import number_text
 
 FAULTS = {
     "clipped at 12 EV": lambda sky: degrade.clip(sky, 2**12),

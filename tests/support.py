@@ -10,9 +10,12 @@ from click.testing import CliRunner
 
 from iblrender import Sky, read_sky
 from iblrender.cli import main
+from iblrender.metrics.sphere import headline_metric
+from iblrender.protocols import STANDARD
 from iblrender.sky.reading import write_sky
 
 ROOT = Path(__file__).parent.parent
+METRICS = {metric.name: metric.declaration for metric in (headline_metric([]), *STANDARD.metrics)}
 COMMAND = [sys.executable, "-m", "iblrender"]
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 

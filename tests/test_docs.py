@@ -1,15 +1,16 @@
 """The commands and snippets in the docs run, page by page, and its tables match the code."""
 
+import os
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, cli, cloudy, ground, save, scene_xml
+from support import METRICS, ROOT, cli, cloudy, ground, save, scene_xml
 
-from iblrender.metrics import metrics_for
-from iblrender.scene import SCORED_SCENES, find_scenes
+from iblrender.metrics.perceptual import perceptual_metrics
 from iblrender.sky.degrade import expose
 from iblrender.sky.resample import resample
 from iblrender.tables.markup import markdown
@@ -18,7 +19,6 @@ from iblrender.tables.overview import metric_guide
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- not run.*?-->\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FILES = {"csv": "pairs.csv", "toml": "pyproject.toml"}
-METRICS = metrics_for(find_scenes(SCORED_SCENES), "hub")
 
 
 def steps(page):
@@ -30,7 +30,20 @@ def steps(page):
             yield language, text
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if list(steps(p))], ids=lambda page: page.stem)
+def is_run_already(released):
+    """Whether today's page of that name begins with the same steps."""
+    old = list(steps(released))
+    return any(p.name == released.name and list(steps(p))[: len(old)] == old for p in PAGES)
+
+
+RELEASED = [p for p in sorted(ROOT.glob("tests/released/docs-*/*.md")) if not is_run_already(p)]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in (*PAGES, *RELEASED) if list(steps(page))],
+    ids=lambda page: page.stem + f"-{page.parent.name}" * (page in RELEASED),
+)
 def test_a_page_runs(page, here, jit):
     if page.stem == "training":
         pytest.importorskip("open_clip", reason="needs the extras")
@@ -54,12 +67,19 @@ def test_a_page_runs(page, here, jit):
             Path(FILES[language]).write_text(text)
 
 
-def test_the_metrics_and_their_tolerances_are_those_declared():
-    guide = metric_guide({metric.name: metric.declaration() for metric in METRICS})
-    assert markdown(guide) in (ROOT / "docs/metrics.md").read_text()
-    checks = (ROOT / "docs/checks.md").read_text()
-    for metric in METRICS:
-        assert re.search(rf"^\| {metric.tolerance:g} \|.*`{metric.name}`", checks, re.MULTILINE)
+def test_the_table_of_metrics_is_the_declared_one():
+    """IBLRENDER_UPDATE_DOCS=1 writes it."""
+    declared = METRICS | {metric.name: metric.declaration for metric in perceptual_metrics("")}
+    guide = metric_guide(declared)
+    checks = [(f"{m.tolerance:g}", f"{m.limit:g}" if m.limit else "") for m in declared.values()]
+    rows = [[*row, *more] for row, more in zip(guide.rows, checks, strict=True)]
+    table = markdown(
+        replace(guide, header=[*guide.header, "Tolerance", "Limit"], rows=rows, notes=())
+    )
+    page = ROOT / "docs/metrics.md"
+    if os.environ.get("IBLRENDER_UPDATE_DOCS"):
+        page.write_text(re.sub(r"\| Name \|.*\n(\|.*\n)+", lambda _: table, page.read_text()))
+    assert table in page.read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

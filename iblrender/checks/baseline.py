@@ -1,191 +1,180 @@
-"""A run's scores as a small JSON file, and whether a later run is worse."""
+"""A run's scores as a small JSON file."""
 
 import json
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from iblrender.base.errors import InputError
 from iblrender.base.files import write_text
-from iblrender.checks.outcome import Check
-from iblrender.metrics import Declaration
-from iblrender.metrics.metric import engine_bound, is_left_by_reference
-from iblrender.runs.run import Row, Run
-from iblrender.runs.sources import Reading
+from iblrender.protocols import PROTOCOLS
+from iblrender.runs.run import Run
+from iblrender.scoring.scores import Scores
+from iblrender.scoring.setup import GridName
 
-FORMAT_VERSION = 1
-_STANDARD_ERRORS = 5  # a check compares thousands of values, each with an estimated error
-# Where these differ, the numbers mean something else.
-_PROTOCOL = {
-    "protocol_version": "scene and metric version",
-    "match_resolution": "--match-resolution",
-    "match_exposure": "--match-exposure",
-}
-# Where these differ, they are the same numbers to within the engines' bound.
-_RENDERING = ("engine", "variant", "seed", "spp")
+FORMAT_VERSION = 2
+
+_ByMethodAndSky = dict[str, dict[str, dict[str, float | None]]]
+
+
+class _Settings(msgspec.Struct, frozen=True, kw_only=True):
+    # Where these differ, the numbers mean something else.
+    protocol_name: str = "iblrender"
+    protocol_version: int
+    extension: str | None = None
+    whole_sphere: bool = False
+    match_resolution: bool
+    common_grid: GridName | None = None
+    match_exposure: bool
+    scenes: dict[str, str]
+    backbones: dict[str, str] | None
+    changes: dict[str, str]
+    lighting_scenes: tuple[str, ...] | None = None
+    # Where these differ, they are the same numbers to within the engines' bound.
+    engine: str
+    variant: str
+    seed: int
+    spp: int | None
+
+
+class Baseline(msgspec.Struct, frozen=True):
+    iblrender_baseline: int
+    settings: _Settings
+    scores: _ByMethodAndSky
+    standard_errors: _ByMethodAndSky
+
+    def was_rendered_like(self, run: Run) -> bool:
+        own, names = _settings(run), ("engine", "variant", "seed", "spp")
+        return all(getattr(own, name) == getattr(self.settings, name) for name in names)
+
+    def require_same_protocol(self, run: Run, path: Path) -> None:
+        """An earlier version of a built-in protocol will do: most of its values still hold."""
+        stored, own = self.settings, _settings(run)
+        earlier = (
+            own.protocol_name in PROTOCOLS and 0 < stored.protocol_version < own.protocol_version
+        )
+        version = own.protocol_version if earlier else stored.protocol_version
+        differences: list[tuple[str, Any, Any]] = [
+            ("protocol", stored.protocol_name, own.protocol_name),
+            ("scene and metric version", version, own.protocol_version),
+            ("added protocol", stored.extension, own.extension),
+            ("--whole-sphere", stored.whole_sphere, own.whole_sphere),
+            ("--match-resolution", stored.match_resolution, own.match_resolution),
+            ("common grid", stored.common_grid or own.common_grid, own.common_grid),
+            ("--match-exposure", stored.match_exposure, own.match_exposure),
+            ("set of scenes", sorted(stored.scenes), sorted(own.scenes)),
+            *(
+                (f"resolution or file of {n}", s, own.scenes.get(n))
+                for n, s in stored.scenes.items()
+            ),
+            ("perceptual networks", stored.backbones, own.backbones),
+            ("options that change the skies, such as --exposure", stored.changes, own.changes),
+        ]
+        for label, theirs, ours in differences:
+            if theirs != ours:
+                raise InputError(
+                    f"{path}: its {label} ({theirs}) is not the run's ({ours}). "
+                    "Compare as the baseline did, or use --update-baseline."
+                )
 
 
 def write_baseline(run: Run, path: Path) -> None:
     if path.exists():
         read_baseline(path)  # refuses to overwrite anything else
-    scores: dict[str, Any] = {}
-    errors: dict[str, Any] = {}
+    baseline = Baseline(FORMAT_VERSION, _settings(run), {}, {})
     for row in run.rows:
-        scores.setdefault(row.method, {})[row.sky] = _rounded(row.get("values"), 6)
-        if own := row.get("standard_errors"):
-            errors.setdefault(row.method, {})[row.sky] = _rounded(own, 2)
-    baseline = {
-        "iblrender_baseline": FORMAT_VERSION,
-        "scores": scores,
-        "settings": _settings(run),
-        "standard_errors": errors,
-    }
-    write_text(path, json.dumps(baseline, indent=1, sort_keys=True, ensure_ascii=False) + "\n")
+        own = row.measured
+        baseline.scores.setdefault(row.method, {})[row.sky] = _rounded(own.by_name, own, 6)
+        if errors := _rounded(own.standard_errors, own, 2):
+            baseline.standard_errors.setdefault(row.method, {})[row.sky] = errors
+    text = json.dumps(msgspec.to_builtins(baseline), indent=1, sort_keys=True, ensure_ascii=False)
+    write_text(path, text + "\n")
 
 
-def read_baseline(path: Path) -> dict[str, Any]:
+def read_baseline(path: Path) -> Baseline:
+    def damaged(where: str) -> InputError:
+        return InputError(f"{path}: is damaged: {where}. Restore or remove it.")
+
     try:
-        baseline: dict[str, Any] = json.loads(path.read_text(encoding="utf-8-sig"))
-        version = baseline["iblrender_baseline"]
-        newer = version > FORMAT_VERSION
-        whole = newer or _is_whole(baseline)
+        document = json.loads(path.read_text(encoding="utf-8-sig"), object_pairs_hook=_once_each)
     except FileNotFoundError as error:
         raise InputError(f"{path}: no such baseline. Write it with --update-baseline.") from error
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
-    except (ValueError, KeyError, TypeError, AttributeError):
-        whole = False
-    if not whole:
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error
+    except json.JSONDecodeError as error:
+        raise damaged(f"line {error.lineno}, column {error.colno}: {error.msg}") from error
+    except KeyError as error:
+        raise damaged(f"the key {error} stands twice, as after a merge") from error
+
+    version = document.get("iblrender_baseline") if isinstance(document, dict) else None
+    if not isinstance(version, int):
         raise InputError(
-            f"{path}: is not an iblrender baseline, or is damaged. Restore or remove it."
+            f"{path}: is not an iblrender baseline: it lacks the key iblrender_baseline."
         )
-    if newer:
+    if version > FORMAT_VERSION:
         raise InputError(
             f"{path}: a newer iblrender wrote this baseline (format {version}). Upgrade."
         )
-    return baseline
+    for part in "scores", "standard_errors":
+        if keys := _first_misfit(document.get(part, {}), depth=3):
+            raise damaged(f"{' > '.join([part, *keys[:-1]])} {keys[-1]}")
+    try:
+        return msgspec.convert(document, Baseline)
+    except msgspec.ValidationError as error:
+        raise damaged(str(error)) from error
 
 
-def check_baseline(
-    run: Run, path: Path, methods: Collection[str] | None, tolerances: Mapping[str, float]
-) -> list[Check]:
-    """Of the given methods, else of all; on the metrics that have a tolerance."""
-    baseline, settings = read_baseline(path), _settings(run)
-    _require_same_protocol(baseline["settings"], settings, path)
-    widened = any(baseline["settings"][key] != settings[key] for key in _RENDERING)
-    checks = []
-    for method in methods or dict.fromkeys([*baseline["scores"], *run.summary["methods"]]):
-        stored = baseline["scores"].get(method, {})
-        rows = {row.sky: row for row in run.rows if row.method == method}
-        gaps = [
-            f"{sky}: is in the baseline, but has vanished from the run"
-            for sky in stored
-            if sky not in rows
-        ]
-        gaps += [
-            f"{sky}: is not in the baseline; add it with --update-baseline"
-            for sky in rows
-            if sky not in stored
-        ]
-        checks.append(Check(method, "the same skies as the baseline", gaps))
-        shared = [row for sky, row in rows.items() if sky in stored and row.record]
-        errors = baseline["standard_errors"].get(method, {})
-        for name, tolerance in tolerances.items():
-            check = Check(method, f"{name} no worse than the baseline")
-            metric = run.summary["metrics"][name]
-            for row in shared:
-                if name not in stored[row.sky]:
-                    check.failures.append(f"{row.sky}: the baseline has no {name}; update it")
-                    continue
-                before = stored[row.sky][name]
-                noise = math.hypot(
-                    errors.get(row.sky, {}).get(name, 0), row.get("standard_errors").get(name, 0)
-                )
-                # The probes' error is the same in every run, so it cannot raise an alarm.
-                allowed = tolerance + _STANDARD_ERRORS * noise * (metric["source"] == "picture")
-                if widened and before is not None:
-                    allowed += engine_bound(metric, before)
-                _compare(check, row, name, metric, before, allowed)
-            checks.append(check)
-    return checks
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            raise KeyError(key)
+        table[key] = value
+    return table
 
 
-def _compare(
-    check: Check, row: Row, name: str, metric: Declaration, before: float | None, allowed: float
-) -> None:
-    now = row.value(name)
-    if math.isnan(now):
-        reason = row.get("reasons")[name]
-        if before is not None:
-            check.failures.append(
-                f"{row.sky}: {name} was {before:.4g} and has become undefined: {reason}"
-            )
-        elif is_left_by_reference(reason):
-            check.skipped += 1
-        else:
-            check.checked += 1  # as bad as it was
-        return
-    check.checked += 1
-    if before is None:
-        check.improvements.append(f"{row.sky}: {name} was undefined and is {now:.4g}")
-        return
-    change = abs(now - metric["ideal"]) - abs(before - metric["ideal"])
-    # The baseline's own rounding must not fail a tolerance of zero.
-    if abs(change) > allowed + 1e-5 * abs(before) + 1e-7:
-        went = f"{row.sky}: {name} went from {before:.4g} to {now:.4g}"
-        if change > 0:
-            check.failures.append(f"{went}, worse by {change:.3g}; the limit is {allowed:.3g}")
-        else:
-            check.improvements.append(went)
+def _first_misfit(value: Any, depth: int) -> list[str]:
+    """The keys that lead to what is no number, so many tables down; then what is wrong with it."""
+    if depth == 0:
+        is_number = type(value) in (int, float) and math.isfinite(value)
+        return [] if is_number or value is None else [f"is {value!r:.40}, not a number"]
+    if not isinstance(value, dict):
+        return ["is not a table"]
+    misfits = (
+        [key, *rest] for key, own in value.items() if (rest := _first_misfit(own, depth - 1))
+    )
+    return next(misfits, [])
 
 
-def _settings(run: Run) -> dict[str, Any]:
-    settings = run.summary["settings"]
+def _settings(run: Run) -> _Settings:
+    setup = run.overview.settings
     scenes = {
         # The protocol version speaks for the built-in scenes' files.
-        scene["name"]: f"{scene['width']}×{scene['height']}"
-        + (f", file {scene['digest'][:12]}" if scene["name"] in run.summary["scene_files"] else "")
-        for scene in settings["scenes"]
+        scene.name: f"{scene.width}×{scene.height}"
+        + f", file {scene.digest[:12]}" * (scene.name in run.overview.scene_files)
+        for scene in setup.scenes
     }
-    chosen = {key: settings[key] for key in (*_PROTOCOL, *_RENDERING, "backbones")}
-    changes = {name: Reading(**how).changes() for name, how in settings["readings"].items()}
-    return chosen | {"scenes": scenes, "changes": {name: c for name, c in changes.items() if c}}
+    fields = msgspec.structs.asdict(setup) | {"scenes": scenes, "changes": setup.changes}
+    return msgspec.convert(fields, _Settings)
 
 
-def _require_same_protocol(stored: dict[str, Any], own: dict[str, Any], path: Path) -> None:
-    differences = [(label, stored[key], own[key]) for key, label in _PROTOCOL.items()]
-    differences.append(("set of scenes", sorted(stored["scenes"]), sorted(own["scenes"])))
-    differences += [
-        (f"resolution or file of {name}", size, own["scenes"].get(name))
-        for name, size in stored["scenes"].items()
-    ]
-    differences.append(("perceptual networks", stored["backbones"], own["backbones"]))
-    differences.append(("--exposure, --rotate and --mirror", stored["changes"], own["changes"]))
-    for label, theirs, ours in differences:
-        if theirs != ours:
-            raise InputError(
-                f"{path}: its {label} ({theirs}) is not the run's ({ours}). "
-                "Compare as the baseline did, or use --update-baseline."
-            )
-
-
-def _is_whole(baseline: dict[str, Any]) -> bool:
-    values = (
-        value
-        for part in ("scores", "standard_errors")
-        for skies in baseline[part].values()
-        for own in skies.values()
-        for value in own.values()
-    )
-    has_settings = {*_PROTOCOL, *_RENDERING, "backbones", "scenes", "changes"} <= baseline[
-        "settings"
-    ].keys()
-    return has_settings and all(value is None or math.isfinite(value) for value in values)
-
-
-def _rounded(values: dict[str, float | None], digits: int) -> dict[str, float | None]:
+def _rounded(
+    values: Mapping[str, float | None], scores: Scores, digits: int
+) -> dict[str, float | None]:
+    """Rounding noise about zero is dropped, so that the file changes only where a score does."""
     return {
-        name: None if value is None else float(f"{round(value, 7):z.{digits}g}")
+        name: None
+        if value is None
+        else float(f"{value * (abs(value) >= zero_level(scores, name)):z.{digits}g}")
         for name, value in values.items()
     }
+
+
+def zero_level(scores: Scores, name: str) -> float:
+    """Below this a value is rounding. It is smaller still for files of a very small unit."""
+    return 1e-7 * min(scores.levels.get(name, 1), 1)

@@ -11,12 +11,7 @@ import numpy as np
 from iblrender.base.errors import InputError
 from iblrender.checks.outcome import Check, suggestion
 from iblrender.metrics import Declaration
-from iblrender.metrics.metric import is_left_by_reference
-from iblrender.runs.run import Row
-
-# By the end of a metric's name, so that they serve a user's own scene. A copy in another
-# projection or format stays under half of each.
-DEFAULT_LIMITS = {".illumination_ev": 0.05, ".nrmse": 0.05, "depth_ev": 0.1, ".direction_deg": 1.0}
+from iblrender.scoring.scores import Row
 
 
 @dataclass(frozen=True)
@@ -60,12 +55,7 @@ def parse_limit(text: str, on: str) -> Limit:
 
 def default_limits(metrics: Mapping[str, Declaration]) -> list[Limit]:
     """On the worst sky, since one clipped sun among many would hide in a mean."""
-    return [
-        Limit(name, most, "worst")
-        for name in metrics
-        for ending, most in DEFAULT_LIMITS.items()
-        if name.endswith(ending)
-    ]
+    return [Limit(name, m.limit, "worst") for name, m in metrics.items() if m.limit is not None]
 
 
 def require_metric(name: str, metrics: Mapping[str, Declaration]) -> None:
@@ -81,18 +71,18 @@ def check_limit(
     check = Check(method, f"{limit.metric} ({limit.on}) ≤ {limit.most:g}")
     defined = []
     for row in rows:
-        if not math.isnan(row.value(limit.metric)):
+        if (undefined := row.measured.undefined.get(limit.metric)) is None:
             defined.append(row)
-        elif is_left_by_reference(reason := row.get("reasons")[limit.metric]):
+        elif undefined.side == "reference":
             check.skipped += 1
         else:
-            check.failures.append(f"{row.sky}: {limit.metric} is undefined: {reason}")
+            check.failures.append(f"{row.sky}: {limit.metric} is undefined: {undefined.reason}")
     check.checked = len(defined)
     if not defined:
         return check
 
     values = np.array([row.value(limit.metric) for row in defined])
-    sizes = np.abs(values - metrics[limit.metric]["ideal"])
+    sizes = metrics[limit.metric].size(values)
     percentile = 100 if limit.on in ("mean", "worst") else float(limit.on[1:])
     size = sizes.mean() if limit.on == "mean" else np.percentile(sizes, percentile)
     if size > limit.most:

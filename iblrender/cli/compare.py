@@ -11,13 +11,28 @@ import click
 
 from iblrender.base.errors import InputError
 from iblrender.cli.render_options import render_options
+from iblrender.runs.folder import begin_command, run_folder
 from iblrender.scene import SCORED_SCENES
 
 
-@click.command("compare")
+class _Compare(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError:
+            # Even after a mistyped option, `check` must not take the earlier run for this one.
+            lenient = click.Context(self, resilient_parsing=True, ignore_unknown_options=True)
+            super().parse_args(lenient, typed)
+            begin_command(run_folder(lenient.params["reference"] or "", lenient.params["out"]))
+            raise
+
+
+@click.command("compare", cls=_Compare)
 @click.argument("reference")
 @click.argument("candidates", metavar="[[LABEL=]CANDIDATE]...", nargs=-1)
 @click.option("--out", metavar="DIR", help="The run's folder. Default: one under outputs/.")
+@click.option("--protocol", default="iblrender", metavar="NAME", help="Default: iblrender's own.")
 @click.option(
     "--scene",
     "scenes",
@@ -39,7 +54,7 @@ from iblrender.scene import SCORED_SCENES
 )
 @click.option("--exposure", multiple=True, metavar="LABEL=EV", help="Multiply by 2^EV.")
 @click.option("--match-exposure", is_flag=True, help="Scale to the reference's median luminance.")
-@click.option("--match-resolution", is_flag=True, help="Reduce the finer sky of each pair.")
+@click.option("--match-resolution", is_flag=True, help="Reduce every sky to the coarsest grid.")
 @click.option(
     "--reference-suffix",
     default="_gt",
@@ -49,8 +64,10 @@ from iblrender.scene import SCORED_SCENES
 @click.option(
     "--candidate-suffix", default="", metavar="TEXT", help="Ends the names of candidates."
 )
+@click.option("--whole-sphere", is_flag=True, help="Count the light from below the horizon too.")
 @click.option("--unpaired", is_flag=True, help="Compare distributions: no sky has its own truth.")
-@click.option("--rank-by", metavar="METRIC", help="Default: sphere.nrmse.")
+@click.option("--rank-by", metavar="METRIC", help="Default: lighting.rms_ev.")
+@click.option("--common-skies", is_flag=True, help="Rank only on the skies that all methods have.")
 @click.option("--perceptual", is_flag=True, help="Add LPIPS and CLIP-IQA.")
 @click.option("--weights", metavar="DIR", help="Take their weights from here, not from the hub.")
 @render_options
@@ -88,13 +105,14 @@ def command(
     from iblrender.runs.pairing import label_paths
     from iblrender.runs.workers import connect
 
+    begin_command(run_folder(reference, options["out"]))
     methods = label_paths([_labelled(text) for text in candidates], Path(reference))
     projections = {label: name.lower() for label, name in map(_split, projection)}
     with connect(scheduler) if scheduler else nullcontext() as client:
         run = evaluate(
             reference,
             methods,
-            scenes=scenes or SCORED_SCENES,
+            scenes=scenes or None,
             projection=projections,
             rotate_deg=_amounts("--rotate", rotate),
             exposure=_amounts("--exposure", exposure),
@@ -103,10 +121,10 @@ def command(
         )
     if as_json:
         click.echo(json.dumps(run.summary, indent=2))
-    elif any(row.record for row in run.rows):
+    elif any(not row.failure for row in run.rows):
         print_run(run)
     print_problems(run)
-    if any(problem["kind"] == "failed" for problem in run.problems):
+    if any(row.failure for row in run.rows):
         raise click.exceptions.Exit(InputError.exit_code)
 
 

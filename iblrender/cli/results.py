@@ -11,6 +11,7 @@ from iblrender.evaluation import PICTURE_NAME
 from iblrender.report import REPORT_NAME
 from iblrender.runs.run import Run
 from iblrender.tables import overview, scores
+from iblrender.tables.cells import ranked_methods
 from iblrender.tables.table import Best, Table
 
 _PIPED_WIDTH = 120
@@ -19,13 +20,13 @@ _MOST_LINES = 20  # of notes or problems; summary.json has them all
 
 
 def print_run(run: Run) -> None:
-    summary, console = run.summary, Console(highlight=False)
+    summary, console = run.overview, Console(highlight=False)
     if not console.is_terminal:
         console.width = _PIPED_WIDTH
     if run.unpaired:
         tables = overview.all_tables(summary)
     else:
-        methods = scores.ranked_methods(summary)
+        methods = ranked_methods(summary)
         step = max(2, (console.width - _NAMES_WIDTH) // _METHOD_WIDTH)
         tables = [
             scores.by_metric(summary, methods[at : at + step])
@@ -43,10 +44,7 @@ def print_run(run: Run) -> None:
         say("")
     for line in filter(None, [overview.verdict(summary), overview.verification_text(summary)]):
         say(line)
-    say(
-        f"Protocol: {summary['protocol']}"
-        + f" on {summary['settings']['variant']}" * (not run.unpaired)
-    )
+    say(f"Protocol: {summary.protocol}" + f" on {summary.settings.variant}" * (not run.unpaired))
     for label, name in ("Scores", "scores.csv"), ("Picture", PICTURE_NAME), ("Report", REPORT_NAME):
         if (run.folder / name).exists():
             say(f"{label + ':':<10}{run.folder / name}")
@@ -55,10 +53,10 @@ def print_run(run: Run) -> None:
 def print_problems(run: Run) -> None:
     notes = [
         text + (f" ({count:,} times)" if count > 1 else "")
-        for text, count in run.summary["notes"].items()
+        for text, count in run.overview.notes.items()
     ]
     # A reference that fails does so once for each method.
-    problems = list(dict.fromkeys(problem["message"] for problem in run.problems))
+    problems = list(dict.fromkeys(problem.message for problem in run.overview.problems))
     for lines, kind in (notes, "more note"), (problems, "more problem"):
         for line in lines[:_MOST_LINES]:
             note(line)

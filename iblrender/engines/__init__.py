@@ -8,6 +8,7 @@ from iblrender.engines.rendering import (
     plan_scenes,
     render,
     render_scene,
+    scene_digest,
     stock_render,
     warm_scenes,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "plan_scenes",
     "render",
     "render_scene",
+    "scene_digest",
     "set_thread_count",
     "stock_render",
     "traced_map",

@@ -124,6 +124,12 @@ def plan_scenes(scenes: Iterable[Scene], settings: Settings) -> tuple[str, list[
     return variant, plans
 
 
+def scene_digest(scene: Scene) -> str:
+    """A hash of every file that a scene reads. It needs no more than the scalar variant."""
+    with using("scalar"):
+        return describe(scene, None).digest
+
+
 def warm_scenes(scenes: Iterable[Scene], settings: Settings) -> None:
     """Put in the disk cache whatever scoring these scenes needs traced."""
     variant = choose_variant(settings.variant)

@@ -10,20 +10,14 @@ from iblrender.base.arrays import FloatArray
 from iblrender.base.color import luminance, shown
 from iblrender.figures.sheet import GAP, Sheet
 from iblrender.figures.style import DIVERGING, FONT_SIZE, styled
+from iblrender.metrics.metric import group_of
 from iblrender.metrics.pixels import log_ratio
-from iblrender.runs.jobs import Pictures
+from iblrender.metrics.text import value_text
 from iblrender.runs.pictures import pictures_of_sky, scene_names
-from iblrender.runs.run import Row, Run, as_run
-from iblrender.tables.table import value_text
+from iblrender.runs.run import Run, as_run
+from iblrender.scoring.pictures import Pictures
+from iblrender.scoring.scores import Row
 
-# Under each column: the metric, and its caption.
-_CAPTIONS = {
-    "sky": ("sky.illumination_ratio", "light ×{}"),
-    "sphere": ("sphere.illumination_ev", "light {} EV"),
-    "panels": ("panels.delta_e", "ΔE {}"),
-    "shadow": ("shadow.depth_ev", "depth {} EV"),
-    "glass": ("glass.caustic_ev", "focus {} EV"),
-}
 _RANGES_EV = (0.1, 0.25, 0.5, 1, 2, 4)
 _MOST_STACKED = 2  # with more methods, error maps go beside their pictures to save height
 _LARGEST_TILE = 120
@@ -113,6 +107,7 @@ def _error_map(pictures: Pictures, scene: str) -> FloatArray:
 
 
 def _caption(run: Run, row: Row, column: str) -> str:
-    name, form = _CAPTIONS.get(column, (f"{column}.nrmse", "NRMSE {}"))
-    metrics = run.summary["metrics"]
-    return form.format(value_text(row.value(name), metrics[name])) if name in metrics else ""
+    for name, metric in run.overview.metrics.items():
+        if metric.caption and group_of(name) == column:
+            return metric.caption.format(value_text(row.value(name), metric))
+    return ""

@@ -11,10 +11,11 @@ from iblrender.base.arrays import FloatArray
 from iblrender.base.errors import InputError
 from iblrender.figures.sheet import GAP, LINE, Sheet
 from iblrender.figures.style import method_style, styled
-from iblrender.runs.run import Row, Run, as_run, common_rows
-from iblrender.tables.table import titled
+from iblrender.metrics.text import titled
+from iblrender.runs.run import Run, as_run
+from iblrender.scoring.scores import Row
+from iblrender.scoring.summary import scored_rows
 
-_BESIDE_THE_RANKING = ("sphere.illumination_ev", "shadow.depth_ev")
 _UNPAIRED = ("sky.ev", "sky.sun_share", "shadow.depth_ev")
 _ROW = 2 * LINE + GAP
 _KEY = 16  # the width of a method's line and marker
@@ -24,11 +25,11 @@ _NO_SUN = -15  # where skies without a sun stand on the axis of elevation
 
 
 def summary(run: Run | str | os.PathLike[str], *, width: str = "page") -> Figure:
-    """Boxes span the quartiles, and whiskers 5% to 95%, of the skies that all methods have."""
+    """Boxes span the quartiles, and whiskers 5% to 95%, of each method's skies."""
     run = as_run(run)
     rows = _rows_by_method(run)
-    wanted = _UNPAIRED if run.unpaired else (run.summary["rank_by"], *_BESIDE_THE_RANKING)
-    names = [name for name in dict.fromkeys(wanted) if name in run.summary["metrics"]]
+    wanted = _UNPAIRED if run.unpaired else run.overview.headline
+    names = [name for name in dict.fromkeys(wanted) if name in run.overview.metrics]
     with styled():
         sheet = Sheet(width)
         names = names[: 3 if width == "page" else 1]
@@ -46,27 +47,23 @@ def summary(run: Run | str | os.PathLike[str], *, width: str = "page") -> Figure
 
         step = (sheet.width - labels) / len(names)
         for column, name in enumerate(names):
-            x, metric = labels + column * step, run.summary["metrics"][name]
+            x, metric = labels + column * step, run.overview.metrics[name]
             axes = sheet.plot(x + 10, 0, step - 22, height)
-            _distributions(axes, [_values(own, name) for own in rows.values()], metric.get("ideal"))
+            _distributions(axes, [_values(own, name) for own in rows.values()], metric.ideal)
             sheet.text(x, height + 1.3 * LINE, step, titled(metric))
             sheet.text(x, height + 2.3 * LINE, step, name, size=6)
         y = height + 3.6 * LINE
         if not run.unpaired:
             axes = sheet.plot(40, y + LINE, sheet.width - 46, _PLOT_HEIGHT)
-            _against_elevation(axes, rows, names[0], run.summary["metrics"][names[0]]["ideal"])
+            _against_elevation(axes, rows, names[0], run.overview.metrics[names[0]].ideal or 0)
             y += _PLOT_HEIGHT + 4 * LINE
         return sheet.finish(y)
 
 
 def _rows_by_method(run: Run) -> dict[str, list[Row]]:
-    methods = run.summary["methods"]
-    if run.unpaired:  # each method has skies of its own
-        scored = {m: own for m in methods for own in common_rows(run.rows, [m]).values()}
-    else:
-        scored = common_rows(run.rows, methods)
+    scored = scored_rows(run.rows, run.overview.methods, common=run.overview.on_common_skies)
     if not scored:
-        raise InputError(f"{run.folder}: no sky was scored for every method. See its problems.")
+        raise InputError(f"{run.folder}: no sky was scored. See its problems.")
     return scored
 
 
@@ -79,13 +76,21 @@ def _distributions(axes: Axes, samples: list[FloatArray], ideal: float | None) -
         axes.axvline(ideal, color="0.6", linewidth=0.6, zorder=0)
     for number, values in enumerate(samples):
         if np.isfinite(values).any():
-            low, first, median, third, high = np.nanquantile(values, [0.05, 0.25, 0.5, 0.75, 0.95])
             colour = method_style(number)["color"]
-            axes.plot([low, high], [number] * 2, color=colour, linewidth=0.8)
-            axes.barh(number, third - first, 0.45, first, color=colour, alpha=0.7).patches[
-                0
-            ].sticky_edges.x.clear()
-            axes.plot([median] * 2, [number - 0.3, number + 0.3], color="black")
+            axes.boxplot(
+                values[np.isfinite(values)],
+                positions=[number],
+                orientation="horizontal",
+                widths=0.45,
+                whis=(5, 95),
+                showcaps=False,
+                showfliers=False,
+                manage_ticks=False,
+                patch_artist=True,
+                boxprops={"facecolor": colour, "alpha": 0.7, "linewidth": 0},
+                whiskerprops={"color": colour, "linewidth": 0.8},
+                medianprops={"color": "black"},
+            )
     axes.set(ylim=(len(samples) - 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)
     _plain_ticks(axes, "x")
@@ -93,7 +98,7 @@ def _distributions(axes: Axes, samples: list[FloatArray], ideal: float | None) -
 
 def _against_elevation(axes: Axes, rows: dict[str, list[Row]], name: str, ideal: float) -> None:
     for number, own in enumerate(rows.values()):
-        elevations = np.array([row.get("facts")["sun_elevation_deg"] for row in own], np.float64)
+        elevations = np.array([row.measured.sun_elevation_deg for row in own], np.float64)
         sizes, style = np.abs(_values(own, name) - ideal), method_style(number)
         defined = np.isfinite(sizes)
         elevations, sizes = np.nan_to_num(elevations[defined], nan=_NO_SUN), sizes[defined]

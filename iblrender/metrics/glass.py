@@ -1,7 +1,7 @@
 """How much light comes through the glass ball, and whether it focuses."""
 
 from iblrender.metrics.metric import Metric, ev_between
-from iblrender.metrics.sphere import LIGHT_SIDES
+from iblrender.metrics.sphere import LIGHT_SIDES, picture_metric
 from iblrender.rendered import GlassReading, Render
 
 
@@ -22,23 +22,25 @@ def _caustic_ev(reference: Render, candidate: Render) -> float:
 GLASS_METRICS = (
     Metric(
         "glass.transmission_ev",
-        "Light through it",
-        "EV",
-        "probes",
         _transmission_ev,
+        takes="probes",
+        title="Light through it",
+        unit="EV",
         formula="log2(c / r) of the flux refracted onto an unbounded ground",
         tolerance=0.02,
         sides=LIGHT_SIDES,
     ),
     Metric(
         "glass.caustic_ev",
-        "Focus of the caustic",
-        "EV",
-        "probes",
         _caustic_ev,
+        takes="probes",
+        title="Focus of the caustic",
+        unit="EV",
         formula="log2(c / r) of the light on a small disc at the ball's focus, "
         "over that with no ball",
         tolerance=0.05,
         sides=("weaker", "stronger"),
+        caption="focus {} EV",
     ),
+    picture_metric("glass"),
 )

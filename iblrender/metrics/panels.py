@@ -4,7 +4,7 @@ import numpy as np
 
 from iblrender.metrics import pixels
 from iblrender.metrics.metric import Metric
-from iblrender.metrics.sphere import LIGHT_SIDES, over
+from iblrender.metrics.sphere import LIGHT_SIDES, picture_metric
 from iblrender.rendered import Render
 
 
@@ -24,21 +24,24 @@ def _delta_e(reference: Render, candidate: Render) -> float:
 PANEL_METRICS = (
     Metric(
         "panels.illumination_ev",
-        "Apparent albedo",
-        "EV",
-        "picture",
-        over(pixels.illumination_ev, lambda layout: layout.level),
+        pixels.illumination_ev,
+        mask=lambda render: render.layout.level,
+        title="Apparent albedo",
+        unit="EV",
         formula="log2(c / r) of the mean luminance of the level panels",
         tolerance=0.02,
+        limit=0.05,
         sides=LIGHT_SIDES,
     ),
     Metric(
         "panels.delta_e",
-        "Colour of surfaces",
-        "ΔE",
-        "picture",
         _delta_e,
+        takes="renders",
+        title="Colour of surfaces",
+        unit="ΔE",
         formula="Mean CIEDE2000 of the patches; white is level ground of albedo 1 under r",
         tolerance=0.3,
+        caption="ΔE {}",
     ),
+    picture_metric("panels"),
 )

@@ -1,13 +1,13 @@
 """LPIPS and CLIP-IQA: how a sky looks on a display. They need the `perceptual` extra."""
 
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
 from iblrender.base.arrays import FloatArray
 from iblrender.metrics import networks
 from iblrender.metrics.metric import Metric
-from iblrender.metrics.sky import common_grid, displayed
+from iblrender.metrics.sky import displayed
 from iblrender.sky import Sky
 from iblrender.sky.resample import resample
 
@@ -20,29 +20,32 @@ def perceptual_metrics(weights: str) -> tuple[Metric, ...]:
     return (
         Metric(
             "sky.lpips",
-            "Perceived difference",
-            "score",
-            "sky",
             partial(_lpips, weights),
+            takes="skies",
+            title="Perceived difference",
+            unit="score",
             formula="LPIPS (VGG16) of clip(x^(1/2.2), 0, 1), as 256×256 skyangular pictures",
             tolerance=0.005,
+            short="LPIPS",
+            since=2,
         ),
         Metric(
             "sky.clip_iqa",
-            "Perceived quality",
-            "score",
-            "sky",
             lambda _, candidate: clip_iqa(weights, candidate),
+            takes="skies",
+            title="Perceived quality",
+            unit="score",
             formula='CLIP-IQA (ResNet-50; "Good photo." against "Bad photo.") of that picture of c',
             tolerance=0.01,
             ideal=1.0,
+            short="CLIP-IQA",
         ),
         Metric(
             "sky.reference_clip_iqa",
-            "The truth's perceived quality",
-            "score",
-            "sky",
-            lambda reference, _: clip_iqa(weights, reference),
+            lambda reference: clip_iqa(weights, reference),
+            takes="reference",
+            title="The truth's perceived quality",
+            unit="score",
             formula="The same for r",
             tolerance=0.01,
             ideal=1.0,
@@ -51,13 +54,12 @@ def perceptual_metrics(weights: str) -> tuple[Metric, ...]:
     )
 
 
-@lru_cache(maxsize=2)  # a reference meets several candidates
 def clip_iqa(weights: str, sky: Sky) -> float:
     return networks.clip_iqa(weights, _picture(sky))
 
 
 def _lpips(weights: str, reference: Sky, candidate: Sky) -> float:
-    return networks.lpips(weights, *map(_picture, common_grid(reference, candidate)))
+    return networks.lpips(weights, _picture(reference), _picture(candidate))
 
 
 def _picture(sky: Sky) -> FloatArray:

@@ -44,7 +44,9 @@ def rgb_angle_deg(reference: FloatArray, candidate: FloatArray) -> float:
     a, b = (luminance(pixels) for pixels in (reference, candidate))
     coloured = (a > _DARK_SHARE * a.mean()) & (b > _DARK_SHARE * b.mean())
     if not coloured.any():
-        raise UndefinedError("no pixel is lit by both skies")
+        raise UndefinedError(
+            "no pixel is lit by both skies", "candidate" if a.any() else "reference"
+        )
     return float(angle_between_deg(reference[coloured], candidate[coloured]).mean())
 
 
@@ -54,7 +56,7 @@ def delta_e(reference: FloatArray, candidate: FloatArray, white: FloatArray) -> 
 
     white_xyz = XYZ_FROM_RGB @ white
     if not (white_xyz > 0).all():
-        raise UndefinedError("the reference's light has no white")
+        raise UndefinedError("the reference's light has no white", "reference")
     # Illuminant E is (1, 1, 1), which the division has made the white.
     a, b = (xyz2lab(rgb @ XYZ_FROM_RGB.T / white_xyz, "E") for rgb in (reference, candidate))
     return float(np.mean(deltaE_ciede2000(a, b)))
@@ -67,5 +69,5 @@ def rms(values: FloatArray) -> float:
 def _mean_level(reference: FloatArray) -> float:
     level = float(reference.mean())
     if not level > 0:
-        raise UndefinedError("the reference leaves these pixels black")
+        raise UndefinedError("the reference leaves these pixels black", "reference")
     return level

@@ -11,10 +11,11 @@ from PIL import Image
 
 from iblrender.base.arrays import FloatArray
 from iblrender.base.text import printable
+from iblrender.metrics.text import value_text
 from iblrender.runs.pictures import kept_pictures, scene_names
 from iblrender.runs.run import Run
+from iblrender.tables.cells import headline_text
 from iblrender.tables.overview import finding_text
-from iblrender.tables.table import value_text
 
 _PICTURE_BYTES = 7 * 10**6
 _LARGEST_SIDE = 256
@@ -23,10 +24,7 @@ _KNEE = 0.02  # of display white: codes are linear below it and logarithmic abov
 
 def shown_cases(run: Run) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """The cases, which name their pictures, and those pictures. The worst cases go in first."""
-    if run.unpaired:
-        return [], {}
-    rank_by, by_method = run.summary["rank_by"], run.summary["cases"]["methods"]
-    metric = run.summary["metrics"][rank_by]
+    metrics, by_method = run.overview.metrics, run.overview.cases.methods
     cases: dict[tuple[str, str], dict[str, Any]] = {}
     images: dict[str, Any] = {}
     for place in "worst", "median", "best":
@@ -48,12 +46,13 @@ def shown_cases(run: Run) -> tuple[list[dict[str, Any]], dict[str, Any]]:
                 for name, part in parts.items()
             ]
             places = " and ".join(name for name, sky in skies.items() if sky == row.sky)
+            values = {n: value_text(row.value(n), metrics[n]) for n in run.overview.headline}
             cases[method, row.sky] = {
                 "method": printable(method),
                 "sky": printable(row.sky),
-                "place": places.capitalize() if run.summary["common_skies"] > 1 else "",
-                "score": f"{rank_by} {value_text(row.value(rank_by), metric)}",
-                "findings": [printable(finding_text(f, method)) for f in row.get("findings")],
+                "place": places.capitalize() if run.overview.skies > 1 else "",
+                "score": headline_text(run.overview, values, None),
+                "findings": [printable(finding_text(f, method)) for f in row.measured.findings],
                 "views": views,
             }
     order = list(by_method)

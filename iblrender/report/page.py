@@ -8,10 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from iblrender.base.files import write_text
 from iblrender.base.text import printable
+from iblrender.metrics.text import titled
 from iblrender.report.cases import shown_cases
-from iblrender.runs.run import Row, Run
+from iblrender.runs.run import Run
+from iblrender.scoring.scores import Row
 from iblrender.tables import overview
-from iblrender.tables.table import Best, titled
+from iblrender.tables.table import Best
 
 REPORT_NAME = "report.html"
 # With the pictures' budget, these keep a report under 15 MB however large the run.
@@ -22,7 +24,7 @@ _MOST_NOTES = 40
 
 
 def write_report(run: Run) -> Path:
-    summary = run.summary
+    summary = run.overview
     environment = Environment(
         loader=PackageLoader("iblrender.report", "."),
         autoescape=True,
@@ -41,9 +43,9 @@ def write_report(run: Run) -> Path:
         tables=overview.all_tables(summary),
         diagnosis=overview.diagnosis(summary),
         verification=overview.verification_text(summary),
-        guide=overview.metric_guide(summary["metrics"]),
-        problems=summary["problems"][:_MOST_PROBLEMS],
-        notes=list(summary["notes"].items())[:_MOST_NOTES],
+        guide=overview.metric_guide(summary.metrics),
+        problems=summary.problems[:_MOST_PROBLEMS],
+        notes=list(summary.notes.items())[:_MOST_NOTES],
         cases=cases,
         unlisted=len(run.rows) - len(rows),
         data={"cases": cases, "images": images, **_table_data(run, rows)},
@@ -56,18 +58,18 @@ def write_report(run: Run) -> Path:
 def _listed_rows(run: Run) -> list[Row]:
     """All of them; or, of a very large run, those with the largest errors."""
     names = sum(len(ascii(row.sky)) for row in run.rows) / max(len(run.rows), 1)
-    most = int(_TABLE_BYTES / (names + _BYTES_PER_VALUE * (len(run.summary["metrics"]) + 1)))
+    most = int(_TABLE_BYTES / (names + _BYTES_PER_VALUE * (len(run.overview.metrics) + 1)))
     if len(run.rows) <= most or run.unpaired:
         return list(run.rows[:most])
-    rank_by = run.summary["rank_by"]
+    rank_by = run.overview.rank_by
     sizes = np.abs(
-        [row.value(rank_by) - run.summary["metrics"][rank_by]["ideal"] for row in run.rows]
+        [row.value(rank_by) - (run.overview.metrics[rank_by].ideal or 0) for row in run.rows]
     )
     return [run.rows[index] for index in np.sort(np.argsort(sizes)[-most:])]
 
 
 def _table_data(run: Run, rows: list[Row]) -> dict[str, Any]:
-    metrics, methods = run.summary["metrics"], list(run.summary["methods"])
+    metrics, methods = run.overview.metrics, list(run.overview.methods)
 
     def rounded(value: float) -> float | None:
         return None if np.isnan(value) else round(value, 3) + 0.0

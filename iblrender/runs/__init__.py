@@ -1,1 +1,1 @@
-"""Score many skies: pairing, the store, execution and the summary."""
+"""Scoring with files: pairing, the store and the workers."""

@@ -1,43 +1,44 @@
 """Score what the store lacks, and gather the run."""
 
 import hashlib
-import json
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from iblrender.base.errors import InputError
 from iblrender.base.files import replacing
-from iblrender.base.progress import counting, track
-from iblrender.engines import ScenePlan, library_versions, plan_scenes, warm_scenes
-from iblrender.metrics import metrics_for, quantities_for
-from iblrender.runs.distributions import compare_distributions
-from iblrender.runs.jobs import Job, Outcome, grid_rank, run_job
+from iblrender.base.progress import counting
+from iblrender.engines import warm_scenes
+from iblrender.runs.inputs import Inputs
+from iblrender.runs.jobs import Job, fingerprint, run_job
 from iblrender.runs.kept_renders import drop_other_renders, has_renders, save_renders
-from iblrender.runs.recipe import Recipe, describe_recipe, protocol_string
-from iblrender.runs.run import CASES_FOLDER, Row, Run, case_path, load_rows
-from iblrender.runs.sources import REFERENCE, Pair, Pairing, Reading, Source
-from iblrender.runs.store import FORMAT_VERSION, Store, file_status
-from iblrender.runs.summary import summarise
-from iblrender.runs.verification import verify_sky
+from iblrender.runs.run import CASES_FOLDER, Run, case_path, finish_run, with_scores
+from iblrender.runs.sources import Pair, Pairing, Source
+from iblrender.runs.store import Store, file_status
+from iblrender.runs.verification import verify_run
 from iblrender.runs.workers import Workers, cluster_workers, default_worker_count, local_workers
+from iblrender.scoring.batch import Loader, Outcome
+from iblrender.scoring.grids import on_one_grid
+from iblrender.scoring.overview import Overview, Problem
+from iblrender.scoring.plan import Plan
+from iblrender.scoring.results import blank_overview, summarise
+from iblrender.scoring.scores import REFERENCE, Row
 
-_CANDIDATES_PER_JOB = 16  # a job is what an interruption can lose
+_PAIRS_PER_JOB = 16  # a job is what an interruption can lose
+_JOBS_PER_WORKER = 8  # at least, where pairs are few, so that the workers finish together
 _CASES_PER_METHOD = 3
 
 
 @dataclass(frozen=True)
 class Request:
+    inputs: Inputs
     pairing: Pairing
-    readings: dict[str, Reading]
-    """By method, and for the reference."""
-    recipe: Recipe
-    rank_by: str
+    plan: Plan
     workers: int | None = None
     client: Any = None
     keep_renders: bool = False
@@ -52,61 +53,62 @@ class _Task:
     candidate: Source
 
 
-def execute(request: Request, folder: Path, store: Store, replaced: Sequence[str]) -> Run:
-    """`replaced` are the folder's files that describe a finished run."""
-    execution = _Execution(request, folder, store)
-    # Once the request is known to be sound: an interrupted run must not show the last one's tables.
-    store.finish(None)
-    for name in replaced:
-        (folder / name).unlink(missing_ok=True)
-    return execution.run()
+def any_worker(client: Any) -> Workers:
+    """On a cluster the workers know what renders there, and this machine does not."""
+    return cluster_workers(client) if client else Workers()
+
+
+def execute(request: Request, folder: Path, store: Store) -> Run:
+    return _Execution(request, folder, store).run()
 
 
 class _Execution:
     def __init__(self, request: Request, folder: Path, store: Store) -> None:
-        self.request, self.folder, self.store = request, folder, store
+        self.request, self.folder, self.store, self.plan = request, folder, store, request.plan
         self.failures: dict[tuple[str, str], str] = {}
+        self.tasks: list[_Task] = []
+        self.fingerprint = fingerprint(self.plan.own)
         pairs = request.pairing.pairs
-        self.recipe = recipe = request.recipe
-        self.plans: list[ScenePlan] = []
-        if recipe.unpaired:
-            self.recipe = replace(recipe, common_grid=self._likely_coarsest_grid())
-        else:
-            # On a cluster the workers know what renders there, and this machine does not.
-            variant, self.plans = self._any_worker().call(
-                plan_scenes, recipe.scenes, recipe.settings
-            )
-            digests = tuple(plan.digest for plan in self.plans)
-            self.recipe = replace(
-                recipe, settings=replace(recipe.settings, variant=variant), digests=digests
-            )
         paths = (path for pair in pairs for path in (pair.reference, pair.candidate) if path)
         self.files = store.digests(dict.fromkeys(paths))
-        self._make_tasks()
 
     def run(self) -> Run:
-        entries, rows = self._score()
-        if self.recipe.unpaired:
-            coarsest = min((row.get("facts")["grid"] for row in rows if row.record), default=None)
-            if coarsest and tuple(coarsest[1:]) != self.recipe.common_grid:
-                self.recipe = replace(self.recipe, common_grid=tuple(coarsest[1:]))
-                self._make_tasks()
-                entries, rows = self._score()
-        summary = self._summarise(rows)
-        self._keep_cases(summary)
+        request, pairing = self.request, self.request.pairing
+        plan, rows = on_one_grid(request.plan, self._sets(), self._score)
+        unmatched = [
+            Problem("unmatched", each.method, each.sky, f"{each.path}: {each.message}.")
+            for each in pairing.unmatched
+        ]
+        overview = summarise(blank_overview(plan), rows, pairing.methods, unmatched)
+        self._keep_cases(overview)
         drop_other_renders(self.folder, {task.key for task in self.tasks})
-        if self.request.verify:
-            summary["verification"] = self._verify(rows)
-        self.store.finish({"summary": summary, "rows": entries})
-        return Run(self.folder, summary, rows)
+        if request.verify:
+            good = (task for task, row in zip(self.tasks, rows, strict=True) if not row.failure)
+            sources = [side for task in good for side in (task.reference, task.candidate) if side]
+            checks = verify_run(plan, sources, request.verify, any_worker(request.client))
+            overview = msgspec.structs.replace(overview, verification=checks)
+        return finish_run(self.store, self.folder, rows, overview, request.inputs.absolute())
 
-    def _make_tasks(self) -> None:
-        self.settings = describe_recipe(self.recipe, self.plans)
-        recipe_text = json.dumps(self.settings, sort_keys=True)
-        self.tasks = [self._task(pair, recipe_text) for pair in self.request.pairing.pairs]
+    def _sources(self, pair: Pair) -> tuple[Source | None, Source]:
+        readings = self.plan.readings
+        reference = Source(pair.reference, readings[REFERENCE]) if pair.reference else None
+        return reference, Source(pair.candidate, readings[pair.method])
 
-    def _score(self) -> tuple[list[dict[str, Any]], tuple[Row, ...]]:
-        request, known = self.request, self.store.keys()
+    def _sets(self) -> dict[str, list[Loader]]:
+        sets: dict[str, list[Loader]] = {REFERENCE: []}
+        for pair in self.request.pairing.pairs if self.plan.needs_grid else ():
+            reference, candidate = self._sources(pair)
+            sets[REFERENCE] += [reference.read] if reference else []
+            sets.setdefault(pair.method, []).append(candidate.read)
+        return sets
+
+    def _score(self, plan: Plan) -> tuple[Row, ...]:
+        request, known, setup = self.request, self.store.keys(), plan.setup()
+        # Each pair's own readings join this, so that another method's change none of its keys.
+        definition = msgspec.structs.replace(setup, readings={}), plan.declarations()
+        digest = hashlib.sha256(msgspec.json.encode([*definition, self.fingerprint])).hexdigest()
+        self.plan, self.failures = plan, {}
+        self.tasks = [self._task(pair, digest) for pair in request.pairing.pairs]
         pending = [
             task
             for task in self.tasks
@@ -116,65 +118,68 @@ class _Execution:
         # In a small run every pair is shown, so its pictures are kept as it is scored.
         small = len(self.tasks) <= _CASES_PER_METHOD * len(request.pairing.methods)
         self._work(pending, "Scoring", request.keep_renders or small, keeps_cases=small)
-        entries = [self._entry(task) for task in self.tasks]
-        return entries, load_rows(self.store, entries, self.settings)
+        return with_scores(self.store, [self._row(task) for task in self.tasks], setup)
 
-    def _task(self, pair: Pair, recipe_text: str) -> _Task:
-        readings = self.request.readings
-        reference = Source(pair.reference, readings[REFERENCE]) if pair.reference else None
-        candidate = Source(pair.candidate, readings[pair.method])
-        sides = [(self.files[s.path][1], vars(s.reading)) for s in (reference, candidate) if s]
-        key = hashlib.sha256(f"{recipe_text}{sides}".encode()).hexdigest()[:32]
-        return _Task(pair, key, reference, candidate)
+    def _task(self, pair: Pair, digest: str) -> _Task:
+        sources = self._sources(pair)
+        sides = [(self.files[side.path][1], side.reading) for side in sources if side]
+        return _Task(pair, hashlib.sha256(f"{digest}{sides}".encode()).hexdigest()[:32], *sources)
 
-    def _entry(self, task: _Task) -> dict[str, Any]:
+    def _row(self, task: _Task) -> Row:
         pair = task.pair
-        failure = self.failures.get((pair.method, pair.sky))
         sides = (path for path in (pair.reference, pair.candidate) if path)
-        return {
-            "method": pair.method,
-            "sky": pair.sky,
-            "groups": pair.groups,
-            "key": task.key,
-            "files": [(str(path.absolute()), *self.files[path]) for path in sides],
-            "failure": failure,
-        }
+        return Row(
+            pair.method,
+            pair.sky,
+            failure=self.failures.get((pair.method, pair.sky)),
+            groups=pair.groups,
+            key=task.key,
+            files=tuple((str(path.absolute()), *self.files[path]) for path in sides),
+        )
 
     def _work(self, tasks: list[_Task], label: str, pictured: bool, keeps_cases: bool) -> None:
+        if not tasks:
+            return
         skies = len(tasks) + len({task.reference for task in tasks if task.reference})
         with self._workers(skies) as workers, counting(len(tasks), label) as advance:
-            for outcomes in workers.map(run_job, self._jobs(tasks, pictured)):
+            for outcomes in workers.map(run_job, self._jobs(tasks, pictured, workers.count())):
                 records = {}
                 for number, outcome in outcomes.items():
                     task = tasks[number]
                     if failure := outcome.failure or self._changed_meanwhile(task):
                         self.failures[task.pair.method, task.pair.sky] = failure
                     else:
-                        records[task.key] = outcome.record
+                        records[task.key] = outcome.scores
                         self._save_pictures(task, outcome, keeps_cases)
                 self.store.save(records)
                 advance(len(outcomes))
 
-    def _jobs(self, tasks: list[_Task], pictured: bool) -> Iterator[Job]:
+    def _jobs(self, tasks: list[_Task], pictured: bool, workers: int) -> Iterator[Job]:
+        """A reference's candidates stay together, so that it is read and lit once for them all."""
         by_reference: dict[Source, list[int]] = {}
         for number, task in enumerate(tasks):
             by_reference.setdefault(task.reference or task.candidate, []).append(number)
-        for numbers in by_reference.values():
-            for start in range(0, len(numbers), _CANDIDATES_PER_JOB):
-                chosen = numbers[start : start + _CANDIDATES_PER_JOB]
-                candidates = {number: tasks[number].candidate for number in chosen}
-                yield Job(self.recipe, tasks[chosen[0]].reference, candidates, pictured)
-
-    def _any_worker(self) -> Workers:
-        return cluster_workers(self.request.client) if self.request.client else Workers()
+        parts = [
+            numbers[start : start + _PAIRS_PER_JOB]
+            for numbers in by_reference.values()
+            for start in range(0, len(numbers), _PAIRS_PER_JOB)
+        ]
+        few = len(parts) // (_JOBS_PER_WORKER * max(workers, 1))
+        parts_per_job = max(1, min(few, _PAIRS_PER_JOB // max(map(len, parts))))
+        waiting = iter(parts)
+        while chosen := list(islice(waiting, parts_per_job)):
+            groups: dict[Source | None, dict[int, Source]] = {}
+            for number in (number for part in chosen for number in part):
+                groups.setdefault(tasks[number].reference, {})[number] = tasks[number].candidate
+            yield Job(self.plan, groups, pictured)
 
     def _workers(self, skies: int) -> AbstractContextManager[Workers]:
         if self.request.client:
             return nullcontext(cluster_workers(self.request.client))
-        wanted = self.request.workers or default_worker_count(skies, self.recipe.settings.variant)
+        wanted = self.request.workers or default_worker_count(skies, self.plan.settings.variant)
         count = max(1, min(wanted, skies))
-        if count > 1 and not self.recipe.unpaired:
-            warm_scenes(self.recipe.scenes, self.recipe.settings)  # once, not once per worker
+        if count > 1 and self.plan.scenes:
+            warm_scenes(self.plan.scenes, self.plan.settings)  # once, not once per worker
         return local_workers(count)
 
     def _changed_meanwhile(self, task: _Task) -> str | None:
@@ -190,74 +195,15 @@ class _Execution:
         if outcome.pictures and self.request.keep_renders:
             save_renders(self.folder, task.pair, task.key, outcome.pictures)
 
-    def _keep_cases(self, summary: dict[str, Any]) -> None:
-        cases = summary.get("cases", {"methods": {}})
+    def _keep_cases(self, overview: Overview) -> None:
+        cases = overview.cases
         shown = {
             (method, sky)
-            for method, skies in cases["methods"].items()
-            for sky in (*skies.values(), cases["featured"])
-        }
+            for method, skies in cases.methods.items()
+            for sky in (*skies.values(), cases.featured)
+        } - self.failures.keys()
         wanted = {t.key: t for t in self.tasks if (t.pair.method, t.pair.sky) in shown}
         for file in (self.folder / CASES_FOLDER).glob("*.npz"):
             if wanted.pop(file.stem, None) is None:
                 file.unlink()
         self._work(list(wanted.values()), "Rendering cases", pictured=True, keeps_cases=True)
-
-    def _summarise(self, rows: Sequence[Row]) -> dict[str, Any]:
-        recipe, pairing = self.recipe, self.request.pairing
-        if recipe.unpaired:
-            declared = quantities_for(recipe.weights)
-            aggregates = compare_distributions(rows, pairing.methods, list(declared))
-        else:
-            metrics = metrics_for(recipe.scenes, recipe.weights)
-            declared = {metric.name: metric.declaration() for metric in metrics}
-            aggregates = summarise(rows, pairing.methods, metrics, self.request.rank_by)
-        problems = [
-            {"kind": "failed", "method": row.method, "sky": row.sky, "message": row.failure}
-            for row in rows
-            if row.failure
-        ] + [
-            {
-                "kind": "unmatched",
-                "method": u.method,
-                "sky": u.sky,
-                "message": f"{u.path}: {u.message}.",
-            }
-            for u in pairing.unmatched
-        ]
-        readings = self.request.readings
-        return {
-            "format_version": FORMAT_VERSION,
-            "protocol": protocol_string(self.settings, readings),
-            "settings": self.settings | {"readings": {m: asdict(r) for m, r in readings.items()}},
-            "versions": library_versions(),
-            "scene_files": {s.name: str(s.path) for s in recipe.scenes if not s.built_in},
-            "metrics": declared,
-            **aggregates,
-            "notes": dict(
-                Counter(note for row in rows for note in dict.fromkeys(row.get("notes", ())))
-            ),
-            "problems": problems,
-        }
-
-    def _verify(self, rows: Sequence[Row]) -> dict[str, Any]:
-        good = (task for task, row in zip(self.tasks, rows, strict=True) if row.record)
-        sources = list(dict.fromkeys(s for t in good for s in (t.reference, t.candidate) if s))
-        chosen = np.random.default_rng(self.recipe.settings.seed).permutation(len(sources))
-        tasks = [(self.recipe, sources[number]) for number in chosen[: self.request.verify]]
-        workers = self._any_worker()
-        checks = [c for task in track(tasks, "Verifying") for c in workers.call(verify_sky, task)]
-        largest = max(checks, key=lambda check: check["beyond_noise"], default=None)
-        return {"skies": len(tasks), "largest": largest, "checks": checks}
-
-    def _likely_coarsest_grid(self) -> tuple[str, int, int]:
-        """Judged by the first readable sky of each set."""
-        firsts = {}
-        for pair in self.request.pairing.pairs:
-            if pair.method not in firsts:
-                try:
-                    sky = Source(pair.candidate, self.request.readings[pair.method]).read()
-                except InputError:
-                    continue  # scoring will record it
-                firsts[pair.method] = grid_rank(sky)
-        return min(firsts.values(), default=(0, "skylatlong", 1, 4))[1:]

@@ -6,8 +6,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from iblrender.images import write_image
-from iblrender.runs.jobs import Pictures
 from iblrender.runs.sources import Pair
+from iblrender.scoring.pictures import Pictures
 
 _STAMP = "key"  # written last: says which result the files belong to
 _LONGEST_NAME_BYTES = 255

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from iblrender.base.errors import InputError
 from iblrender.runs.pairing import plain_name
-from iblrender.runs.sources import REFERENCE, Pair, Pairing
+from iblrender.runs.sources import Pair, Pairing
+from iblrender.scoring.scores import REFERENCE
 
 MANIFEST_SUFFIXES = (".csv", ".tsv")
 _REQUIRED = {"reference", "candidate"}

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from iblrender.base.errors import InputError
 from iblrender.images import READABLE_SUFFIXES
-from iblrender.runs.sources import REFERENCE, Pair, Pairing, Unmatched
-from iblrender.runs.store import STORE_NAME
+from iblrender.runs.folder import STORE_NAME
+from iblrender.runs.sources import Pair, Pairing, Unmatched
+from iblrender.scoring.scores import REFERENCE
 
 _PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg")
 DEFAULT_REFERENCE_SUFFIX = "_gt"

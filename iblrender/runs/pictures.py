@@ -1,17 +1,22 @@
 """The pictures of a run's pairs: those that it kept, or else rendered again from its files."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from iblrender.base.errors import InputError
-from iblrender.runs.jobs import Job, Pictures, run_job
-from iblrender.runs.recipe import Recipe
-from iblrender.runs.run import Row, Run, case_path
-from iblrender.runs.sources import REFERENCE, Reading, Source
+from iblrender.base.errors import InputError, RendererError
+from iblrender.protocols import PROTOCOLS, STANDARD
+from iblrender.runs.run import Run, case_path
+from iblrender.runs.sources import Source
+from iblrender.runs.staleness import edited_scenes
 from iblrender.runs.store import has_changed
-from iblrender.scene import find_scenes
+from iblrender.scoring.batch import coarsest, grid_name, score_groups
+from iblrender.scoring.pictures import Pictures
+from iblrender.scoring.plan import Options, Plan, make_plan
+from iblrender.scoring.scores import REFERENCE, Row
 from iblrender.settings import DEFAULT_SPP, Settings
 
 
@@ -39,40 +44,75 @@ def pictures_of_sky(
         raise InputError(
             f"{run.folder}: an unpaired run has no pairs to show. Use `figure summary`."
         )
-    sky = sky or run.summary["cases"]["featured"]
-    scored = {row.method: row for row in run.rows if row.sky == sky and row.record}
+    sky = sky or run.overview.cases.featured
+    scored = {row.method: row for row in run.rows if row.sky == sky and not row.failure}
     if not scored:
         example = f", such as {run.rows[0].sky!r}" if run.rows else ""
         raise InputError(f"{run.folder}: scored no sky {sky!r}. Name one from scores.csv{example}.")
-    rows = [scored[method] for method in run.summary["methods"] if method in scored]
+    rows = [scored[method] for method in run.overview.methods if method in scored]
     kept = [] if resolution else [p for row in rows if (p := kept_pictures(run, row))]
-    pictures = kept if len(kept) == len(rows) else _render_again(run, rows, resolution)
+    pictures = kept if len(kept) == len(rows) else render_again(run, rows, resolution)
     return list(zip(rows, pictures, strict=True))
 
 
-def _render_again(run: Run, rows: Sequence[Row], resolution: int | None) -> list[Pictures]:
-    stored, own_files = run.summary["settings"], run.summary["scene_files"]
+def render_again(run: Run, rows: Sequence[Row], resolution: int | None = None) -> list[Pictures]:
+    """The pictures of scored rows that share a reference, from their files."""
+    setup = run.overview.settings
 
     def source(row: Row, side: int, label: str) -> Source:
+        if not row.files:
+            raise InputError(
+                f"{run.folder}: its skies were scored in memory, so it has no pictures."
+            )
         path, status, digest = row.files[side]
         if has_changed(path, status, digest):
             raise InputError(f"{path}: has changed or gone since the run. Compare again.")
-        return Source(Path(path), Reading(**stored["readings"][label]))
+        return Source(Path(path), setup.readings[label])
 
-    recipe = Recipe(
-        find_scenes(own_files.get(scene["name"], scene["name"]) for scene in stored["scenes"]),
-        Settings(
-            resolution=resolution or stored["resolution"],
-            seed=stored["seed"],
-            spp=stored["spp"] or DEFAULT_SPP,
-        ),
-        stored["match_resolution"],
-        stored["match_exposure"],
-        digests=tuple(scene["digest"] for scene in stored["scenes"]),
-    )
-    candidates = {number: source(row, 1, row.method) for number, row in enumerate(rows)}
-    outcomes = run_job(Job(recipe, source(rows[0], 0, REFERENCE), candidates, pictured=True))
-    for outcome in outcomes.values():
+    reference = source(rows[0], 0, REFERENCE).read
+    candidates = [source(row, 1, row.method).read for row in rows]
+    plan = _picture_plan(run, resolution)
+    if setup.match_resolution and not plan.grid:  # protocol 1 named no grid for the whole run
+        plan = replace(plan, grid=coarsest(grid_name(read()) for read in (reference, *candidates)))
+    outcomes = list(score_groups(plan, [(reference, candidates)], pictured=True))
+    for outcome in outcomes:
         if outcome.failure:
             raise InputError(outcome.failure)
-    return [outcomes[number].pictures for number in candidates]
+    return [outcome.pictures for outcome in outcomes]
+
+
+def _picture_plan(run: Run, resolution: int | None) -> Plan:
+    """As the run rendered, with no metric."""
+    setup, own_files = run.overview.settings, run.overview.scene_files
+    if setup.own_preparation:
+        raise InputError(
+            f"{run.folder}: its protocol's own function prepared its skies, so only the pictures "
+            "that it kept can be shown. Name one of the report's cases, and no resolution."
+        )
+    for path in edited_scenes(run):
+        raise InputError(f"{path}: has changed or gone since the run. Compare again.")
+    protocol = PROTOCOLS.get(setup.protocol_name, STANDARD)
+    scenes = [own_files.get(scene.name, scene.name) for scene in setup.scenes]
+    options = Options(
+        scenes=scenes if protocol is STANDARD else None,
+        match_resolution=setup.match_resolution,
+        match_exposure=setup.match_exposure,
+        diagnose=False,
+    )
+    settings = Settings(
+        "path" if setup.engine == "path" else None,
+        setup.variant,
+        resolution or setup.resolution,
+        setup.seed,
+        setup.spp or DEFAULT_SPP,
+        setup.whole_sphere,
+    )
+    try:
+        plan = make_plan(protocol, settings, options)
+    except RendererError:
+        logging.getLogger("iblrender").warning(
+            "The run's variant, %s, does not work here, so another draws its pictures.",
+            setup.variant,
+        )
+        plan = make_plan(protocol, replace(settings, variant="auto"), options)
+    return replace(plan, protocol=replace(plan.protocol, metrics=()), grid=setup.common_grid)

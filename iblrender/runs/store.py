@@ -11,12 +11,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from iblrender.base.errors import InputError
 from iblrender.base.locks import lacks_locks
 from iblrender.base.progress import track
+from iblrender.runs.folder import STORE_NAME
+from iblrender.scoring.overview import FORMAT_VERSION
 
-STORE_NAME = "run.sqlite"
-FORMAT_VERSION = 1
 _APPLICATION_ID = 0x49424C52  # "IBLR"
 _SCHEMA = f"""
     BEGIN;
@@ -69,7 +71,7 @@ class Store:
         return None if found is None else json.loads(found[0])
 
     def save(self, records: dict[str, Any]) -> None:
-        rows = [(key, json.dumps(record, allow_nan=False)) for key, record in records.items()]
+        rows = [(key, _text(record)) for key, record in records.items()]
         with self._db:
             self._db.executemany("REPLACE INTO results VALUES (?, ?)", rows)
 
@@ -83,7 +85,8 @@ class Store:
         with self._db:
             self._db.execute("DELETE FROM finished")
             if contents is not None:
-                self._db.execute("INSERT INTO finished VALUES (?)", (json.dumps(contents),))
+                self._db.execute("INSERT INTO finished VALUES (?)", (_text(contents),))
+                self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 @contextmanager
@@ -106,6 +109,10 @@ def open_store(folder: Path, *, writing: bool) -> Iterator[Store]:
         raise InputError(
             f"{error.filename or folder}: {error.strerror}. Finished scores are kept."
         ) from error
+
+
+def _text(value: Any) -> str:
+    return json.dumps(msgspec.to_builtins(value), allow_nan=False)
 
 
 def file_status(path: Path) -> str:

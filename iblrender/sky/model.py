@@ -201,8 +201,7 @@ class Sky:
     @cached_property
     def ev(self) -> float:
         """log2(max Y − min Y) above the horizon. NaN for a constant sky."""
-        lowest, highest = self._luminance_range
-        return math.log2(highest - lowest) if highest - lowest > _CONSTANT * highest else math.nan
+        return range_ev(*self._luminance_range)
 
     @cached_property
     def irradiance_rgb(self) -> FloatArray:
@@ -226,6 +225,11 @@ def _piled_at_peak(values: FloatArray) -> int:
     at_peak = int(np.count_nonzero(values >= _AT_PEAK * peak))
     just_under = np.count_nonzero(values >= _UNDER_PEAK * peak) - at_peak
     return at_peak if at_peak >= _MIN_PLATEAU_TEXELS and at_peak > just_under else 0
+
+
+def range_ev(lowest: float, highest: float) -> float:
+    """log2 of a range of luminance. NaN where that is only rounding."""
+    return math.log2(highest - lowest) if highest - lowest > _CONSTANT * highest else math.nan
 
 
 def _read_only(array: FloatArray) -> FloatArray:

@@ -17,8 +17,8 @@ TEXT_FILES = ("scores.csv", "summary.json", "summary.csv", "tables.md", "tables.
 
 
 def write_tables(run: Run) -> None:
-    summary, tables = run.summary, all_tables(run.summary)
-    names, protocol = list(summary["metrics"]), summary["protocol"]
+    summary, tables = run.summary, all_tables(run.overview)
+    names, protocol = list(run.overview.metrics), run.overview.protocol
     scores: list[list[Any]] = [[row.method, row.sky, *map(row.value, names)] for row in run.rows]
     sections = [f"## {markdown_text(table.title)}\n\n{markdown(table)}" for table in tables]
     texts = (
@@ -39,9 +39,9 @@ def _aggregate_rows(run: Run) -> Iterator[Sequence[Any]]:
     intervals = {} if run.unpaired else _INTERVALS
     ends = [f"{column}_{end}" for column in intervals for end in ("low", "high")]
     yield ["method", "metric", *columns, *ends]
-    for method, entry in run.summary["methods"].items():
-        for name, aggregate in entry["metrics"].items():
+    for method, entry in run.overview.methods.items():
+        for name, aggregate in entry.metrics.items():
             bounds = (
-                end for key in intervals.values() for end in aggregate.get(key) or (None, None)
+                end for key in intervals.values() for end in getattr(aggregate, key) or (None, None)
             )
-            yield [method, name, *map(aggregate.get, columns), *bounds]
+            yield [method, name, *(getattr(aggregate, column) for column in columns), *bounds]

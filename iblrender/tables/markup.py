@@ -28,6 +28,7 @@ _LATEX = str.maketrans(
         "×": r"$\times$",
         "−": "$-$",
         "–": "--",
+        "†": r"\dag{}",
         "Δ": r"$\Delta$",
     }
 )

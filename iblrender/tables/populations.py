@@ -1,32 +1,42 @@
 """The tables of an unpaired run."""
 
-from typing import Any
+from iblrender.metrics.text import number_text, titled
+from iblrender.scoring.overview import Overview
+from iblrender.scoring.scores import REFERENCE
+from iblrender.tables.table import Best, Table
 
-from iblrender.runs.sources import REFERENCE
-from iblrender.tables.table import Best, Table, number_text, titled
 
-
-def population_tables(summary: dict[str, Any]) -> list[Table]:
-    entries, names = summary["methods"], list(summary["metrics"])
-    titles = [titled(metric) for metric in summary["metrics"].values()]
+def population_tables(overview: Overview) -> list[Table]:
+    entries, names = overview.methods, list(overview.metrics)
+    titles = [titled(metric) for metric in overview.metrics.values()]
     candidates = [method for method in entries if method != REFERENCE]
 
     def against_reference(statistic: str, ideal: float) -> list[list[str]]:
         columns = []
         for name in names:
-            values = [entries[method]["metrics"][name][statistic] for method in candidates]
-            least = min((abs(value - ideal) for value in values if value is not None), default=0)
-            wins = (len(values) > 1 and v is not None and abs(v - ideal) == least for v in values)
-            texts = zip(map(number_text, values), wins, strict=True)
-            columns.append([Best(text) if won else text for text, won in texts])
+            own = {method: entries[method].metrics[name] for method in candidates}
+            values = {method: getattr(each, statistic) for method, each in own.items()}
+            distances = {
+                method: round(abs(float(number_text(value)) - ideal), 9)
+                for method, value in values.items()
+                if value is not None
+            }
+            whole = {m: d for m, d in distances.items() if not entries[m].failed}
+            best = [m for m, d in whole.items() if d == min(whole.values()) and len(distances) > 1]
+            texts = {
+                method: number_text(value)
+                + f" n={own[method].count:,}" * (0 < own[method].count < entries[method].scored)
+                for method, value in values.items()
+            }
+            columns.append([Best(text) if m in best else text for m, text in texts.items()])
         return [list(row) for row in zip(candidates, *columns, strict=True)]
 
     tallies = {"scored": "Scored", "failed": "Failed", "with_shadow": "With a shadow"}
     means = [
         [
             method,
-            *(f"{entry[tally]:,}" for tally in tallies),
-            *(number_text(entry["metrics"][name]["mean"]) for name in names),
+            *(f"{getattr(entry, tally):,}" for tally in tallies),
+            *(number_text(entry.metrics[name].mean) for name in names),
         ]
         for method, entry in entries.items()
     ]

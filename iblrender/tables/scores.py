@@ -2,183 +2,154 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
-from iblrender.base.text import counted
 from iblrender.metrics import Declaration
-from iblrender.metrics.metric import group_of
-from iblrender.tables.table import (
-    UNDEFINED,
-    Best,
-    Table,
-    interval_text,
-    number_text,
-    titled,
-    value_text,
-)
-
-Summary = dict[str, Any]
+from iblrender.metrics.metric import SKY, group_of
+from iblrender.metrics.shadow import DEPTH_SIDES, DIRECTION
+from iblrender.metrics.sphere import HEADLINE
+from iblrender.metrics.text import UNDEFINED, interval_text, number_text, titled
+from iblrender.scoring.overview import Aggregate, Overview
+from iblrender.tables.cells import cell_notes, column, heading, method_label, ranked_methods
+from iblrender.tables.table import Table
 
 _NEGLIGIBLE = 0.25  # of a metric's tolerance
 
 
-def ranked_methods(summary: Summary) -> list[str]:
-    return [method for method, entry in summary["methods"].items() if entry["metrics"]]
-
-
-def ranking(summary: Summary) -> Table:
-    rank_by, many = summary["rank_by"], summary["common_skies"] > 1
-    tallies = {"scored": "Scored", "failed": "Failed"}
-    if "shadow.depth_ev" in summary["metrics"]:
-        tallies |= {"missed_shadows": "Missed shadows", "spurious_shadows": "Spurious shadows"}
-    ranks = [entry["rank"] for entry in summary["methods"].values()]
-    rows = []
-    for method, entry in summary["methods"].items():
-        aggregate = entry["metrics"].get(rank_by, {})
-        rank = UNDEFINED if entry["rank"] is None else str(entry["rank"])
-        size = number_text(aggregate.get("mean_size"))
-        rows.append(
-            [
-                rank + (" (tied)" if entry["rank"] and ranks.count(entry["rank"]) > 1 else ""),
-                method,
-                Best(size) if method in summary["best"].get(rank_by, ()) else size,
-                *([interval_text(aggregate.get("size_interval"))] if many else []),
-                *(UNDEFINED if entry[tally] is None else f"{entry[tally]:,}" for tally in tallies),
-            ]
-        )
-    notes = [
-        f"By the mean distance of {rank_by} from its ideal, "
-        f"on the {_skies(summary)} that all methods have."
-    ]
-    if many:
+def ranking(overview: Overview) -> Table:
+    """The ranking metric, with the other headline metrics beside it."""
+    rank_by, entries = overview.rank_by, overview.methods
+    ranks = [entry.rank for entry in entries.values()]
+    columns = {
+        "Rank": {
+            method: f"{entry.rank}" + " (tied)" * (ranks.count(entry.rank) > 1)
+            for method, entry in entries.items()
+            if entry.rank
+        },
+        "Method": {method: method_label(overview, method) for method in entries},
+        heading(overview, rank_by, distances=True): column(overview, rank_by, distances=True),
+    }
+    notes = [f"Ranked by {rank_by}.", *cell_notes(overview, overview.headline[1:])]
+    if overview.skies > 1:
+        columns["95% interval"] = {
+            method: interval_text(overview.error_of(entries[method].metrics[rank_by])[1])
+            for method in ranked_methods(overview)
+        }
         notes.append(
-            f"Intervals are bootstrapped by {summary['resampled_by']}. "
+            f"Intervals are bootstrapped by {overview.resampled_by}. "
             "Methods whose paired interval spans zero are tied."
         )
-    header = ["Rank", "Method", rank_by, *(["95% interval"] if many else []), *tallies.values()]
-    return Table("Ranking", header, rows, notes, text_columns=2)
+    for name in overview.headline[1:]:
+        title = heading(overview, name)
+        columns[name if title in columns else title] = column(overview, name)
+    columns |= _shadow_counts(overview)
+    columns["Scored"] = {method: f"{entry.scored:,}" for method, entry in entries.items()}
+    columns["Failed"] = {method: f"{entry.failed:,}" for method, entry in entries.items()}
+    rows = [[cells.get(method, UNDEFINED) for cells in columns.values()] for method in entries]
+    return Table("Ranking", list(columns), rows, notes, text_columns=2)
 
 
-def by_metric(summary: Summary, methods: Sequence[str]) -> Table:
+def by_metric(overview: Overview, methods: Sequence[str]) -> Table:
     """A row for each metric. For a single pair, also what each value means."""
-    single = summary["common_skies"] == 1 and len(ranked_methods(summary)) == 1
+    single = overview.skies == 1 and len(ranked_methods(overview)) == 1
     rows = []
-    for name, metric in summary["metrics"].items():
-        cells = [_cell(summary, method, name) for method in methods]
+    for name, metric in overview.metrics.items():
+        cells = list(map(column(overview, name, bias=True).__getitem__, methods))
         if single:
-            cells.append(_reading(summary["methods"][methods[0]]["metrics"][name], metric))
-        rows.append([name, titled(metric), f"{metric['ideal']:g}", *cells])
-    header = ["Metric", "Measures", "Ideal", *(["Value", "Reading"] if single else methods)]
-    notes = _cell_notes(summary) + ([] if single else _undefined_notes(summary, methods))
-    return Table(f"Scores of {methods[0]}" if single else "Scores", header, rows, notes, 2)
+            cells.append(_meaning(overview.methods[methods[0]].metrics[name], metric))
+        rows.append([name, titled(metric), f"{metric.ideal:g}", *cells])
+    labels = ["Value", "Reading"] if single else [method_label(overview, m) for m in methods]
+    notes = cell_notes(overview, overview.metrics, bias=True)
+    notes += [] if single else _undefined_notes(overview, methods)
+    title = f"Scores of {methods[0]}" if single else "Scores"
+    return Table(title, ["Metric", "Measures", "Ideal", *labels], rows, notes, 2)
 
 
-def by_method(summary: Summary) -> list[Table]:
-    """For a paper: a table for each scene, with a row for each method."""
+def by_method(overview: Overview) -> list[Table]:
+    """A table for each scene, with a row for each method."""
     tables = []
-    for group, members in groupby(summary["metrics"], group_of):
+    for group, members in groupby(overview.metrics, group_of):
         names = list(members)
-        header = ["Method", *(_column_title(summary, name) for name in names)]
-        rows = [[m, *(_cell(summary, m, name) for name in names)] for m in ranked_methods(summary)]
-        if group == "shadow":
-            header.append("Missed shadows")
-            for row in rows:
-                row.append(f"{summary['methods'][row[0]]['missed_shadows']:,}")
-        title = "The skies themselves" if group == "sky" else f"Scene: {group}"
-        tables.append(Table(title, header, rows, _cell_notes(summary, names)))
+        if names == [HEADLINE] and HEADLINE in overview.headline:
+            continue  # the ranking shows it, beside the others that it needs
+        titles = [titled(overview.metrics[name]) for name in names]
+        columns = [column(overview, name, bias=True) for name in names]
+        if DIRECTION in names:
+            counts = _shadow_counts(overview)
+            titles, columns = [*titles, *counts], [*columns, *counts.values()]
+        rows = [
+            [method_label(overview, method), *(cells[method] for cells in columns)]
+            for method in ranked_methods(overview)
+        ]
+        title = "The skies themselves" if group == SKY else f"Scene: {group}"
+        tables.append(
+            Table(title, ["Method", *titles], rows, cell_notes(overview, names, bias=True))
+        )
     return tables
 
 
-def differences(summary: Summary) -> Table:
+def differences(overview: Overview) -> Table:
     rows = [
-        [gap["better"], gap["worse"], number_text(gap["mean"]), interval_text(gap["interval"])]
-        for gap in summary["differences"]
+        [
+            *(method_label(overview, method) for method in (gap.better, gap.worse)),
+            number_text(gap.mean),
+            interval_text(gap.interval),
+            f"{overview.skies if gap.count is None else gap.count:,}",
+        ]
+        for gap in overview.differences
     ]
-    note = f"The second method's size of {summary['rank_by']} minus the first's, sky by sky."
-    return Table("Paired differences", ["Ahead", "Behind", "Mean", "95% interval"], rows, [note], 2)
+    note = f"The second method's size of {overview.rank_by} minus the first's, on shared skies."
+    header = ["Ahead", "Behind", overview.aggregate.capitalize(), "95% interval", "Skies"]
+    return Table("Paired differences", header, rows, [note], 2)
 
 
-def splits(summary: Summary) -> list[Table]:
+def splits(overview: Overview) -> list[Table]:
     """The ranking metric under each kind of sun, and for each group, where there are several."""
-    methods, rank_by = ranked_methods(summary), summary["rank_by"]
+    methods, rank_by = ranked_methods(overview), overview.rank_by
     tables = []
-    for column, parts in summary["methods"][methods[0]]["splits"].items() if methods else ():
+    for name, parts in overview.methods[methods[0]].splits.items() if methods else ():
         if len(parts) < 2:
             continue
-        header = ["Method", *(f"{label} ({part['count']:,})" for label, part in parts.items())]
+        header = ["Method", *(f"{label} ({part.count:,})" for label, part in parts.items())]
         rows = []
         for method in methods:
-            own = summary["methods"][method]["splits"].get(column, {})
-            sizes = (own[label]["mean_size"][rank_by] if label in own else None for label in parts)
-            rows.append([method, *map(number_text, sizes)])
-        tables.append(Table(f"{rank_by} by {column} (number of skies)", header, rows))
+            cells = [method_label(overview, method)]
+            for label, part in parts.items():
+                own = overview.methods[method].splits.get(name, {}).get(label)
+                count = f" n={own.count:,}" if own and own.count != part.count else ""
+                cells.append(number_text(own.mean_size[rank_by] if own else None) + count)
+            rows.append(cells)
+        tables.append(Table(f"Mean size of {rank_by} by {name} (number of skies)", header, rows))
     return tables
 
 
-def _skies(summary: Summary) -> str:
-    return counted(summary["common_skies"], "sky", "skies")
+def _shadow_counts(overview: Overview) -> dict[str, dict[str, str]]:
+    counted = {m: e for m, e in overview.methods.items() if e.missed_shadows is not None}
+    if not counted:
+        return {}
+    return {
+        "Missed shadows": {m: f"{entry.missed_shadows:,}" for m, entry in counted.items()},
+        "Spurious shadows": {m: f"{entry.spurious_shadows:,}" for m, entry in counted.items()},
+    }
 
 
-def _column_title(summary: Summary, name: str) -> str:
-    is_ratio_of_means = summary["common_skies"] > 1 and summary["metrics"][name]["unit"] == "ratio"
-    return titled(summary["metrics"][name]) + (", ratio of means" if is_ratio_of_means else "")
-
-
-def _cell(summary: Summary, method: str, name: str) -> str:
-    metric, aggregate = summary["metrics"][name], summary["methods"][method]["metrics"][name]
-    if not aggregate["count"]:
-        return UNDEFINED
-    if summary["common_skies"] == 1:
-        text = value_text(aggregate["mean"], metric)
-        if aggregate["standard_error"] is not None:
-            text += f" ± {number_text(aggregate['standard_error'])}"
-    elif "ratio_of_means" in aggregate:
-        text = number_text(aggregate["ratio_of_means"])
-    elif metric["sides"]:
-        text = f"{number_text(aggregate['mean_size'])} ({value_text(aggregate['mean'], metric)})"
-    else:
-        text = value_text(aggregate["mean"], metric)
-    if aggregate["count"] < summary["common_skies"]:
-        text += f" n={aggregate['count']}"
-    return Best(text) if method in summary["best"].get(name, ()) else text
-
-
-def _cell_notes(summary: Summary, names: Sequence[str] | None = None) -> list[str]:
-    metrics = {name: summary["metrics"][name] for name in names or summary["metrics"]}
-    if summary["common_skies"] == 1:
-        noisy = summary["settings"]["spp"] is not None
-        return ["A signed value is candidate minus reference." + " ± is a standard error." * noisy]
-    notes = [
-        f"Means over {_skies(summary)}, or over n where others leave a metric undefined. "
-        "A signed error shows its mean size, then its bias in brackets."
-    ]
-    if ratios := [name for name, metric in metrics.items() if metric["unit"] == "ratio"]:
-        notes.append(
-            f"{' and '.join(ratios)} are ratios of means; the best is by error sky by sky."
-        )
-    return notes
-
-
-def _undefined_notes(summary: Summary, methods: Sequence[str]) -> list[str]:
+def _undefined_notes(overview: Overview, methods: Sequence[str]) -> list[str]:
     affected: dict[str, dict[str, None]] = {}
     for method in methods:
-        for name, aggregate in summary["methods"][method]["metrics"].items():
-            for reason in aggregate["undefined"]:
+        for name, aggregate in overview.methods[method].metrics.items():
+            for reason in aggregate.undefined:
                 affected.setdefault(reason, {})[name] = None
     return [f"{', '.join(names)}: undefined where {reason}." for reason, names in affected.items()]
 
 
-def _reading(aggregate: dict[str, Any], metric: Declaration) -> str:
-    if not aggregate["count"]:
-        return str(next(iter(aggregate["undefined"])))
-    error = aggregate["mean"] - metric["ideal"]
-    if abs(error) <= max(_NEGLIGIBLE * metric["tolerance"], 2 * (aggregate["standard_error"] or 0)):
+def _meaning(aggregate: Aggregate, metric: Declaration) -> str:
+    """One pair's value, in words."""
+    if aggregate.mean is None:
+        return next(iter(aggregate.undefined))
+    error = aggregate.mean - (metric.ideal or 0)
+    negligible = 0 if metric.unit == "radiance" else _NEGLIGIBLE * metric.tolerance
+    if abs(error) <= max(negligible, 2 * (aggregate.standard_error or 0)):
         return "the same"
-    if metric["sides"]:
-        factor = (
-            f": ×{2**error:.3g}"
-            if metric["unit"] == "EV" and "depth" not in metric["title"].lower()
-            else ""
-        )
-        return str(metric["sides"][error > 0] + factor)
-    return f"{error:.0%} off" if metric["unit"] == "relative" and error >= 0.01 else ""
+    if metric.sides:
+        is_gain = metric.unit == "EV" and metric.sides != DEPTH_SIDES
+        return metric.sides[error > 0] + (f": ×{2**error:.3g}" if is_gain else "")
+    return f"{error:.0%} off" if metric.unit == "relative" and error >= 0.01 else ""

@@ -1,13 +1,7 @@
-"""A table of plain text, and how numbers are written in it."""
+"""A table of plain text."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-from iblrender.metrics import Declaration
-
-UNDEFINED = "–"
-_UNIT_LABELS = {"EV": "EV", "deg": "°", "ΔE": "ΔE"}
 
 
 class Best(str):
@@ -22,33 +16,3 @@ class Table:
     notes: Sequence[str] = ()
     text_columns: int = 1
     """So many columns on the left hold words; the others hold numbers."""
-
-
-def number_text(value: float | None, *, signed: bool = False) -> str:
-    """Three decimals, fewer for large values.
-
-    >>> [number_text(x, signed=True) for x in (-0.36512, 12.345, -1e-7, 2e6, None)]
-    ['-0.365', '+12.3', '0.000', '+2.00e+06', '–']
-    """
-    if value is None or math.isnan(value):
-        return UNDEFINED
-    size = abs(value)
-    digits = ".3f" if size < 2 else ".2f" if size < 10 else ".1f" if size < 1e5 else ".2e"
-    return format(value, ("+" if signed and size >= 5e-4 else "") + "z" + digits)
-
-
-def value_text(value: float | None, metric: Declaration) -> str:
-    """With a sign where the metric has two sides of 0."""
-    if metric["unit"] == "radiance" and value and value < 0.1:
-        return f"{value:.3g}"  # the files' unit may be any size
-    return number_text(value, signed=bool(metric.get("sides")) and metric["ideal"] == 0)
-
-
-def interval_text(interval: Sequence[float] | None) -> str:
-    return "{} to {}".format(*map(number_text, interval)) if interval else UNDEFINED
-
-
-def titled(metric: Declaration) -> str:
-    """Its title, with its unit if it has one."""
-    unit = _UNIT_LABELS.get(metric["unit"])
-    return f"{metric['title']} ({unit})" if unit else str(metric["title"])

@@ -3,14 +3,15 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import cli, cloudy, overcast, real_skies, save
+from support import cli, cloudy, ground, overcast, real_skies, save, scene_xml, sunny
 
-from iblrender import Sky, evaluate
+from iblrender import Sky, compare, evaluate
 from iblrender.sky.degrade import change_sun, clip, expose
 from iblrender.sky.resample import resample
 from iblrender.testing import assert_same_lighting
 
 SKIES = {"a": cloudy(0, 256), "b": cloudy(1, 256, elevation_deg=20), "dull": overcast()}
+SMALL = {"a": cloudy(0, 32)}
 BASELINE = ("--baseline", "base.json")
 
 
@@ -100,6 +101,59 @@ def test_a_run_whose_files_have_changed_since_fails():
     assert "a.npy has changed or gone since the run" in check().stdout
 
 
+@pytest.mark.parametrize(
+    "mistake", [["--rank-by", "nothing"], ["--sceen", "sphere"], ["--seed", "x"], ["a=b", "a=c"]]
+)
+def test_a_refused_compare_fails_the_check_until_one_succeeds(mistake):
+    run(SMALL)
+    assert cli("compare", "truth", "model", "--out", "run", *mistake).exit_code == 2
+    assert "these are older results" in check().stdout
+    assert check(*BASELINE, "--update-baseline").exit_code == 1
+    run(SMALL)
+    assert check().exit_code == 0
+
+
+def test_skies_that_are_added_after_the_run_fail_the_check():
+    run(SMALL)
+    save("truth/new.npy", SKIES["dull"])
+    assert "new.npy is new since the run" in check().stdout
+    save("model/new.npy", expose(SKIES["dull"], 3))
+    assert "new.npy has been added since the run" in check().stdout
+
+
+def test_a_scene_that_is_edited_after_the_run_fails_the_check():
+    Path("own.xml").write_text(scene_xml(ground(0.5)))
+    run(SMALL, scenes=["own.xml"], options={"engine": "path", "spp": 16})
+    assert check().exit_code == 0
+    Path("own.xml").write_text(scene_xml(ground(0.1)))
+    assert "own.xml has changed" in check().stdout
+
+
+@pytest.mark.parametrize("unit_ev", [-30, 0, 17])
+def test_the_tolerance_of_hdr_l1_suits_any_unit(unit_ev):
+    skies, only = {"a": expose(SMALL["a"], unit_ev)}, (*BASELINE, "--metric", "sky.hdr_l1")
+    run(skies, scenes=[])
+    check(*BASELINE, "--update-baseline")
+    for ev, exit_code in (0.01, 0), (0.1, 1):
+        run(skies, scenes=[], a=lambda sky, ev=ev: expose(sky, ev))
+        assert check(*only).exit_code == exit_code
+
+
+def test_a_shadow_at_the_edge_of_existing_is_no_cliff():
+    # A shadow exists from a flux of about 0.36 on.
+    strong, over, under = (sunny(flux=flux, rows=64) for flux in (6, 0.365, 0.345))
+    assert [compare(strong, sky, scenes=["shadow"]).shadow for sky in (over, under)] == [
+        "both",
+        "missed",
+    ]
+    assert_same_lighting(over, under)
+    assert compare(under, over, scenes=["shadow"]).shadow == "neither"
+    run({"a": strong}, a=lambda _: over)
+    check(*BASELINE, "--update-baseline")
+    run({"a": strong}, a=lambda _: under)
+    assert check(*BASELINE, "--metric", "shadow.d*", "--metric", "shadow.soft*").exit_code == 0
+
+
 def test_a_baseline():
     def dim(ev):
         return lambda sky: expose(sky, ev)
@@ -133,12 +187,15 @@ def test_a_baseline_of_another_protocol_is_refused():
     check(*BASELINE, "--update-baseline")
     text = Path("base.json").read_text()
     for old, new, cause in [
-        ('"protocol_version": 1', '"protocol_version": 0', "scene and metric version"),
+        ('"protocol_version": 2', '"protocol_version": 3', "scene and metric version"),
         ('"changes": {}', '"changes": {"model": "+2EV"}', "--exposure"),
         ("128×128", "64×64", "resolution"),
         ('"sphere": "', '"glass": "', "set of scenes"),
-        ('"iblrender_baseline": 1', '"iblrender_baseline": 2', "newer iblrender"),
-        ('"scores"', '<<<<<<< HEAD\n"scores"', "damaged"),
+        ('"iblrender_baseline": 2', '"iblrender_baseline": 3', "newer iblrender"),
+        ('"scores"', '<<<<<<< HEAD\n"scores"', "damaged: line 3"),
+        ('"sky.ev_diff": 0.0', '"sky.ev_diff": "0"', "scores > model > a > sky.ev_diff is '0'"),
+        ('"sky.ev_diff": 0.0', '"sky.ev_ratio": 0.0', "'sky.ev_ratio' stands twice"),
+        ('"seed"', '"sed"', "`seed`"),
     ]:
         Path("base.json").write_text(text.replace(old, new))
         refused = check(*BASELINE)

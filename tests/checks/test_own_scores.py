@@ -1,6 +1,6 @@
 """The project's own guard: no change may shift users' numbers without a new protocol version.
 
-After raising PROTOCOL_VERSION, write the new version's file with IBLRENDER_UPDATE_SCORES=1.
+After raising the protocol's version, write the new version's file with IBLRENDER_UPDATE_SCORES=1.
 """
 
 import json
@@ -9,21 +9,18 @@ import os
 from pathlib import Path
 
 import pytest
+from support import METRICS
 
-from iblrender import compare, render
-from iblrender.metrics import PROTOCOL_VERSION, metrics_for, pixels
-from iblrender.metrics.metric import engine_bound
+from iblrender import compare
 from iblrender.parametric import cie_sky, hosek_sky
-from iblrender.scene import SCORED_SCENES, find_scenes
+from iblrender.protocols import STANDARD
 from iblrender.sky.degrade import change_sun, clip
 
-STORED = Path(__file__).with_name(f"scores-protocol-{PROTOCOL_VERSION}.json")
-METRICS = {metric.name: metric.declaration() for metric in metrics_for(find_scenes(SCORED_SCENES))}
+STORED = Path(__file__).with_name(f"scores-protocol-{STANDARD.version}.json")
 
 
 def scores_of(reference, candidate):
-    stages = (render(sky, "stage").image for sky in (reference, candidate))
-    scores = {**compare(reference, candidate), "stage": pixels.rms_ev(*stages)}
+    scores = compare(reference, candidate)
     return {name: None if math.isnan(value) else round(value, 5) for name, value in scores.items()}
 
 
@@ -41,9 +38,10 @@ def scores(jit):
 
 def shifted(scores, stored):
     def allowed(name, value):
+        # Its own numbers: a tolerance that is widened for users must not widen this guard.
         # Another processor draws the same samples, but may round a ray the other way.
-        bound = engine_bound(METRICS.get(name, METRICS["glass.rms_ev"]), value)
-        return bound / 4 + 1e-3 * max(abs(value), 1)
+        floor = 0.04 if name.endswith(("_deg", "delta_e")) else 0.007 if "rmse" in name else 0.003
+        return floor + 0.0035 * abs(value)
 
     return [
         (pair, name, before, now)
@@ -57,11 +55,16 @@ def shifted(scores, stored):
 def test_no_score_has_shifted(scores):
     if os.environ.get("IBLRENDER_UPDATE_SCORES") and not STORED.exists():
         STORED.write_text(json.dumps(scores, indent=1, sort_keys=True) + "\n")
-    stored = json.loads(STORED.read_text())
-    assert {pair: set(own) for pair, own in scores.items()} == {
-        p: set(own) for p, own in stored.items()
+    assert shifted(scores, json.loads(STORED.read_text())) == []
+
+
+def test_only_the_metrics_that_say_so_have_moved_since_protocol_1(scores):
+    first = json.loads(STORED.with_name("scores-protocol-1.json").read_text())
+    kept = {
+        pair: {name: value for name, value in own.items() if METRICS[name].since == 1}
+        for pair, own in first.items()
     }
-    assert shifted(scores, stored) == []
+    assert shifted(scores, kept) == []
 
 
 def test_a_shift_of_one_percent_would_be_noticed(scores):

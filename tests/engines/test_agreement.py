@@ -2,24 +2,20 @@
 
 import numpy as np
 import pytest
-from support import ball, cloudy, diffuse, ground, scene_xml, sun, sunny
+from support import METRICS, ball, cloudy, diffuse, ground, scene_xml, sun, sunny
 
 from iblrender import InputError, Sky, compare, render
 from iblrender.lighting import Light
 from iblrender.lighting.probes.shadow import matte_at
-from iblrender.metrics import metrics_for
-from iblrender.metrics.metric import engine_bound
 from iblrender.rendered import image_error
-from iblrender.scene import SCORED_SCENES, find_scenes
 from iblrender.sky.degrade import change_sun, clip, colour_cast
 
 pytestmark = pytest.mark.usefixtures("jit")
-METRICS = {metric.name: metric.declaration() for metric in metrics_for(find_scenes(SCORED_SCENES))}
 
 
 def disagreements(relit, traced):
     allowed = {
-        name: 4 * traced.standard_errors.get(name, 0) + engine_bound(METRICS[name], relit[name])
+        name: 4 * traced.standard_errors.get(name, 0) + METRICS[name].engine_bound(relit[name])
         for name in relit
     }
     return [name for name in relit if abs(relit[name] - traced[name]) > allowed[name] + 1e-9]

@@ -42,7 +42,7 @@ def test_latex_escapes_them(crowded):
     assert r"hdr\_{[}a, b{]} \& 50\%\_x &" in text
     assert "\n{[}red{]} &" in text
     assert r"\input" not in text
-    assert all(word in text for word in (r"\toprule", r"\textbf{", "ratio of means"))
+    assert all(word in text for word in (r"\toprule", r"\textbf{", "Ratios of means"))
 
 
 def test_latex_compiles(crowded, here):

@@ -13,6 +13,8 @@ from support import cli, cloudy, ground, save, scene_xml
 from iblrender import InputError, compare, evaluate, open_run, read_sky
 from iblrender.images import read_image, write_image
 from iblrender.runs import jobs
+from iblrender.runs.pictures import kept_pictures, render_again
+from iblrender.scoring import batch
 from iblrender.sky import degrade
 from iblrender.sky.resample import resample
 
@@ -30,13 +32,13 @@ def _no_picture(request, monkeypatch):
 @pytest.fixture
 def scored(monkeypatch):
     """Each candidate that is scored from here on, but for those rendered to be shown."""
-    names, judge = [], jobs._Reference.judge
+    names, outcome = [], batch._outcome
 
-    def counting(self, candidate):
-        names.extend([] if self.pictured else [Path(candidate.name).as_posix()])
-        return judge(self, candidate)
+    def counting(plan, reference, candidate, pictured):
+        names.extend([] if pictured else [Path(candidate.lit.light.sky.name).as_posix()])
+        return outcome(plan, reference, candidate, pictured)
 
-    monkeypatch.setattr(jobs._Reference, "judge", counting)
+    monkeypatch.setattr(batch, "_outcome", counting)
     return names
 
 
@@ -56,14 +58,14 @@ def test_the_run_folder_and_its_picture(sets):
     )
 
     summary = json.loads((folder / "summary.json").read_text())
-    assert (summary["protocol"], summary["format_version"]) == ("iblrender-1/relight/128", 1)
+    assert (summary["protocol"], summary["format_version"]) == ("iblrender-2/relight/128", 2)
     assert [(m, e["rank"], e["missed_shadows"]) for m, e in summary["methods"].items()] == [
         ("ours", 1, 0),
         ("clipped", 2, 4),
     ]
     assert summary["methods"]["ours"]["metrics"]["shadow.direction_deg"]["count"] == 4
     assert "ours ranks first" in done.stdout
-    assert "ratios of means" in done.stdout
+    assert "Ratios of means" in done.stdout
     pd.testing.assert_frame_equal(
         open_run(folder).scores.set_index(["method", "sky"]), table, check_index_type=False
     )
@@ -164,7 +166,8 @@ def test_options_undo_a_data_sets_conventions(here, jit):
     run = open_run("run")
     assert run.rows[0].value("sphere.nrmse") < 0.01
     assert re.fullmatch(
-        r"iblrender-1/relight/128/m\+mirror\+(89|90)\.?\d?deg-2EV", run.summary["protocol"]
+        r"iblrender-2/relight/128/scenes-sphere/m\+mirror\+(89|90)\.?\d?deg-2EV",
+        run.summary["protocol"],
     )
     assert run.summary["methods"]["m"]["missed_shadows"] is None
 
@@ -178,7 +181,7 @@ def test_matching_is_off_by_default_and_part_of_the_protocol(here, jit):
     assert plain.value("shadow.softness_deg") > 3
     assert run.rows[0].value("sphere.illumination_ev") == pytest.approx(0, abs=0.02)
     assert run.rows[0].value("shadow.softness_deg") == pytest.approx(0, abs=0.01)
-    assert run.summary["protocol"].endswith("/match-resolution/match-exposure")
+    assert run.summary["protocol"].endswith("/match-resolution-skylatlong-16x64/match-exposure")
 
 
 def test_a_manifests_columns_become_groups(sets):
@@ -210,13 +213,56 @@ def test_unpaired(sets):
     assert ratio == pytest.approx(1, rel=1e-5)
 
 
-def test_unpaired_ev_is_taken_on_the_coarsest_grid_wherever_it_lies(here):
+def test_an_unpaired_method_pays_for_a_coarse_grid_unless_all_are_reduced_to_it(here):
     save("truth/a.exr", cloudy())
     save("model/a.exr", cloudy())
     save("model/b.exr", resample(cloudy(), "latlong", 16))
-    summary = evaluate("truth", "model", out="run", unpaired=True).summary
-    assert summary["methods"]["model"]["metrics"]["sky.ev"]["wasserstein"] < 1e-4
-    assert summary["protocol"] == "iblrender-1/unpaired/latlong-16x32"
+    for matched, grid, gap_ev in (False, "128x256", 3), (True, "16x32/match-resolution", 0):
+        run = evaluate("truth", "model", out="run", unpaired=True, match_resolution=matched)
+        distance = run.summary["methods"]["model"]["metrics"]["sky.ev"]["wasserstein"]
+        assert distance == pytest.approx(gap_ev, abs=0.1)
+        assert run.summary["protocol"] == f"iblrender-2/unpaired/latlong-{grid}"
+
+
+def test_matched_resolution_is_one_grid_for_the_whole_run(sets):
+    save("bright/3.exr", resample(read_sky("bright/3.exr"), "skylatlong", 4))
+    run = evaluate("truth", METHODS, **QUICK, match_resolution=True)
+    assert run.summary["protocol"].endswith("/match-resolution-skylatlong-4x16")
+    assert "reduced to skylatlong 4×16" in Path("run/tables.md").read_text()
+    small = (resample(read_sky(f"{side}/1.exr"), "skylatlong", 4) for side in ("truth", "clipped"))
+    assert dict(run.row("clipped", "1").scores) == pytest.approx(
+        dict(compare(*small, scenes=QUICK["scenes"])), nan_ok=True
+    )
+
+
+def test_the_ranking_does_not_depend_on_what_a_scene_is_called(sets):
+    Path("hemisphere.xml").write_text(scene_xml(ground()))
+    scenes = ["hemisphere.xml", "sphere"]
+    how = {"engine": "path", "spp": 16, "resolution": 32}
+    run = evaluate("truth/1.exr", "clipped/1.exr", out="run", scenes=scenes, **how)
+    parts = [run.rows[0].value(f"{scene}.rms_ev") for scene in ("hemisphere", "sphere")]
+    assert run.summary["rank_by"] == "lighting.rms_ev"
+    assert run.rows[0].value("lighting.rms_ev") == pytest.approx(np.hypot(*parts) / 2**0.5)
+    assert run.summary["protocol"].endswith("/scenes-hemisphere+sphere")
+
+
+def test_the_stage_never_stops_a_run_that_did_not_ask_for_it(sets, monkeypatch):
+    render_scene = batch.render_scene
+
+    def refusing(lights, scene, settings):
+        assert not (scene.name == "stage" and settings.engine == "relight")
+        return render_scene(lights, scene, settings)
+
+    monkeypatch.setattr(batch, "render_scene", refusing)
+    run = evaluate("truth/1.exr", "bright/1.exr", out="run", scenes=["sphere"], engine="relight")
+    assert "reference/scene/stage" in kept_pictures(run, run.rows[0])
+
+
+def test_a_figure_is_rendered_again_by_the_runs_engine_and_variant(sets):
+    how = {"engine": "path", "variant": "scalar", "spp": 8, "resolution": 32}
+    run = evaluate("truth/1.exr", "bright/1.exr", out="run", scenes=["sphere"], **how)
+    kept, (again,) = kept_pictures(run, run.rows[0]), render_again(run, run.rows)
+    np.testing.assert_array_equal(again["candidate/scene/sphere"], kept["candidate/scene/sphere"])
 
 
 @pytest.mark.parametrize("level", [1e-40, 3e38])

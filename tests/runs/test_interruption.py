@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from support import COMMAND, cloudy, process, save
 
-from iblrender import InputError, evaluate, open_run
+from iblrender import InputError, Metric, Protocol, compare, evaluate, open_run, read_sky
 from iblrender.runs.store import Store, open_store
 from iblrender.sky.degrade import expose
 
@@ -104,6 +104,10 @@ def test_a_second_run_is_turned_away(here, folders):
     assert "another iblrender is using this run" in done.stderr
 
 
+def peak_ratio(reference, candidate):
+    return candidate.max() / reference.max()
+
+
 def test_a_dask_cluster_that_loses_a_worker(here, folders, monkeypatch):
     distributed = pytest.importorskip("distributed")
     how = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
@@ -123,6 +127,11 @@ def test_a_dask_cluster_that_loses_a_worker(here, folders, monkeypatch):
         evaluate(*folders[:2], out="run", scenes=SCENES, client=client)
         assert once.locked()
         assert Path("run/scores.csv").read_text() == folders[2]
+
+        own = Protocol("lab", metrics=[Metric("sky.peak", peak_ratio)], scenes=[])
+        one = [folder / "0.exr" for folder in folders[:2]]
+        remote = evaluate(*one, out="own", protocol=own, client=client).rows[0].value("sky.peak")
+        assert remote == compare(*map(read_sky, one), protocol=own)["sky.peak"]
 
         # Relative paths, from another folder than the workers'.
         save("elsewhere/a.exr", cloudy(rows=32))

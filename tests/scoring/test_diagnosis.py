@@ -5,7 +5,10 @@ from scipy.ndimage import gaussian_filter
 from support import cloudy, real_skies
 
 from iblrender import Sky
-from iblrender.scoring import diagnose
+from iblrender.lighting import Light
+from iblrender.metrics.comparison import Comparison
+from iblrender.parametric import fit_sky
+from iblrender.scoring import diagnosis
 from iblrender.sky import degrade
 from iblrender.sky.projections import PROJECTIONS
 from iblrender.sky.resample import matching_height, resample
@@ -19,6 +22,7 @@ WHOLE_SKY = {
         lambda s: degrade.rotate(s, -23),
     ],
     "mirrored": [degrade.mirror, lambda s: degrade.rotate(degrade.mirror(s), 90)],
+    "upside down": [degrade.flip],
     "gamma": [degrade.gamma_encode],
     "swapped": [degrade.swap_red_and_blue],
     "cast": [lambda s: degrade.colour_cast(s, (1.25, 1, 0.8))],
@@ -38,6 +42,10 @@ SUN = {
     "weak sun": [lambda s: degrade.change_sun(s, gain=0.5)],
     "strong sun": [lambda s: degrade.change_sun(s, gain=2)],
 }
+
+
+def diagnose(reference, candidate):
+    return diagnosis.diagnose(Comparison(Light(reference), Light(candidate)))
 
 
 def kinds(reference, candidate):
@@ -86,6 +94,14 @@ def test_a_faithful_copy_is_never_accused(data):
                 sky, sky if projection == "latlong" else resample(sky, projection, height)
             )
             assert set(named) <= {"coarse grid"}, (row["file"], projection)
+
+
+def test_a_fitted_sky_is_accused_of_no_fault_of_the_whole_map(data):
+    for row, sky in real_skies(data, "sunny"):
+        pair = Comparison(Light(sky), Light(fit_sky(sky, "hosek")))
+        assert pair.candidate.cap.flux == pytest.approx(pair.reference.cap.flux, rel=0.02)
+        named = {finding.kind for finding in diagnosis.diagnose(pair)}
+        assert not named & {*WHOLE_SKY, "weak sun", "strong sun"} - {"coarse grid"}, row["file"]
 
 
 def test_a_sun_behind_a_cloud_is_not_called_clipped(data):

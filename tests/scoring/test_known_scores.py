@@ -28,7 +28,7 @@ def shadows(reference, candidate, engine):
 
 def test_a_sky_against_itself_is_ideal(engine):
     scores = compare(cloudy(), cloudy(), **engine)
-    assert len(scores) == 24
+    assert len(scores) == 25
     ideals = {name: float(name.endswith("_ratio")) for name in scores}
     assert dict(scores) == pytest.approx(ideals, abs=1e-5)
 
@@ -132,12 +132,11 @@ def test_delta_e_of_greys_is_their_weighted_lightness_difference():
     assert pixels.delta_e(*greys, white=np.ones(3)) == pytest.approx(10, abs=0.01)
 
 
-def test_a_coarse_copy_keeps_its_range_and_light_but_casts_soft_shadows(engine):
+def test_a_coarse_copy_keeps_its_light_but_loses_range_and_casts_soft_shadows(engine):
     fine = sunny(rows=256)
     scores = shadows(fine, resample(fine, "skylatlong", 16), engine)
-    assert [scores[f"sky.{name}"] for name in ("ev_ratio", "illumination_ratio")] == pytest.approx(
-        [1, 1], abs=1e-4
-    )
+    assert scores["sky.illumination_ratio"] == pytest.approx(1, abs=1e-4)
+    assert scores["sky.ev_diff"] == pytest.approx(-6, abs=0.1)  # the sun fills 64 texels
     assert scores["shadow.softness_deg"] > 3
     assert any("grids differ" in note for note in scores.notes)
 

@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from iblrender.base.color import luminance
+from iblrender.metrics.comparison import Comparison
+from iblrender.metrics.shadow import shadow_outcome
 from iblrender.rendered import ShadowReading
 from iblrender.scoring.diagnosis.finding import Finding
-from iblrender.scoring.diagnosis.whole_sky import Undone
+from iblrender.scoring.diagnosis.whole_sky import GlobalFit
 from iblrender.sky import Sky
 from iblrender.sky.directions import angle_between_deg
-from iblrender.sky.inspection import signs_of_trouble
-from iblrender.sky.sun import Cap
+from iblrender.sky.resample import dome_of_size
 
 _LEAST_LOSS = 0.03  # of the light
 _CLIP_FIT = 0.1  # of the lost light may stay unexplained by a clip
@@ -26,92 +27,93 @@ _COARSE_TEXEL_DEG = 1.0
 _COARSER = 1.5
 
 
-def clipping(
-    candidate: Sky, on_one_grid: tuple[Sky, Sky], gain: float, aligned: bool
-) -> list[Finding]:
-    reference, seen = on_one_grid
-    missing = 1 - seen.illumination / (gain * reference.illumination)
+def clipping(pair: Comparison, fit: GlobalFit) -> list[Finding]:
+    reference, candidate = pair.reference.sky, pair.candidate.sky
+    missing = 1 - candidate.illumination / (fit.gain * reference.illumination)
     ceiling = float(candidate.dome_luminance.max())
-    if missing < _LEAST_LOSS or ceiling > 0.999 * gain * reference.dome_luminance.max():
+    if missing < _LEAST_LOSS or ceiling > 0.999 * fit.gain * reference.dome_luminance.max():
         return []
-    signs = " ".join(signs_of_trouble(candidate))
-    flat_top = "plateau" in signs or "65,504" in signs
-    if not (flat_top or (aligned and _fits_a_clip(reference, seen, gain))):
+    flat_top = candidate.has_plateau or candidate.is_clipped_at_half_max
+    if not (flat_top or (fit.aligned and fit.same_sky and _fits_a_clip(pair, fit.gain))):
         return []
-    where = (
-        "at 65,504, the largest half float"
-        if "65,504" in signs
-        else f"at {math.log2(ceiling):.1f} EV"
-    )
+    where = f"at {math.log2(ceiling):.1f} EV"
+    if candidate.is_clipped_at_half_max:
+        where = "at 65,504, the largest half float"
     return [Finding("clipped", f"sun clipped {where}: {missing:.0%} of the light is missing")]
 
 
-def moved_sun(skies: tuple[Sky, Sky], caps: tuple[Cap, Cap], undone: Undone) -> list[Finding]:
+def moved_sun(pair: Comparison, fit: GlobalFit) -> list[Finding]:
     """The same sun in another place. It leaves its glow behind, which would pass for a wide sun."""
-    truth, seen = caps
-    if not (truth.is_sun and seen.is_sun) or undone.colour_changed:
+    truth, seen = pair.reference.cap, pair.candidate.cap
+    if not (truth.is_sun and seen.is_sun) or fit.colour_changed:
         return []
     shift_deg = float(angle_between_deg(truth.direction, seen.direction))
-    same_flux = abs(math.log2(seen.flux / (truth.flux * undone.gain))) < _LEAST_GAIN_EV
-    if not same_flux or shift_deg <= max(_LEAST_SHIFT_DEG, *map(_texel_deg, skies)):
+    if abs(_cap_ev(pair, fit)) >= _LEAST_GAIN_EV or shift_deg <= _least_shift_deg(pair):
         return []
     return [Finding("misplaced sun", f"sun misplaced: it stands {shift_deg:.1f}° away")]
 
 
-def sun_faults(
-    skies: tuple[Sky, Sky],
-    shadows: tuple[ShadowReading, ShadowReading],
-    caps: tuple[Cap, Cap],
-    undone: Undone,
-    aligned: bool,
-) -> list[Finding]:
-    truth, seen = shadows
-    findings = _strength(truth, seen, undone) if truth.exists or seen.exists else []
+def sun_faults(pair: Comparison, fit: GlobalFit) -> list[Finding]:
+    truth, seen = pair.reference.shadow, pair.candidate.shadow
+    findings = _strength(pair, fit) if truth.exists or seen.exists else []
     if not (truth.exists and seen.exists):
         return findings
 
     # A sun of another strength leaves more or less of the shadow to its glow, which is wide by
     # nature. It has another width as well only if that glow has changed.
-    glow = (seen.flux - caps[1].flux) / undone.gain - (truth.flux - caps[0].flux)
+    glow = (seen.flux - pair.candidate.cap.flux) / fit.gain - (truth.flux - pair.reference.cap.flux)
     if not findings or abs(glow) > _GLOW_SHARE * truth.flux:
-        findings += _width(skies, truth, seen, undone)
+        findings += _width(pair, fit)
     shift_deg = float(angle_between_deg(truth.light_direction, seen.light_direction))
     # A wide light's centre is less sure, and the horizon may cut it.
-    softest_deg = max(seen.softness_deg, truth.softness_deg)
-    doubt_deg = max(_LEAST_SHIFT_DEG, *map(_texel_deg, skies), 0.25 * softest_deg)
-    if aligned and not truth.has_rival and shift_deg > doubt_deg:
+    doubt_deg = max(_least_shift_deg(pair), 0.25 * max(seen.softness_deg, truth.softness_deg))
+    if fit.aligned and not truth.has_rival and shift_deg > doubt_deg:
         text = f"sun misplaced: its shadow points {shift_deg:.1f}° away"
         findings.append(Finding("misplaced sun", text))
     return findings
 
 
-def _strength(truth: ShadowReading, seen: ShadowReading, undone: Undone) -> list[Finding]:
-    flux, expected = max(seen.flux, 0), max(truth.flux, 0) * undone.gain
-    least_ev = _LEAST_GAIN_UNDER_A_CAST_EV if undone.colour_changed else _LEAST_GAIN_EV
-    if flux < expected * 2**-least_ev:
-        text = f"sun too weak: it gives {flux / expected:.0%} of the light that it should"
-        return [Finding("weak sun", text + ", and casts no distinct shadow" * (not seen.exists))]
-    if not truth.exists and flux > 2 * expected:
+def _least_shift_deg(pair: Comparison) -> float:
+    return max(_LEAST_SHIFT_DEG, _texel_deg(pair.reference.sky), _texel_deg(pair.candidate.sky))
+
+
+def _cap_ev(pair: Comparison, fit: GlobalFit) -> float:
+    """`sky.sun_ev`, less the exposure that has been named."""
+    return math.log2(pair.candidate.cap.flux / (pair.reference.cap.flux * fit.gain))
+
+
+def _strength(pair: Comparison, fit: GlobalFit) -> list[Finding]:
+    truth, seen = pair.reference.shadow, pair.candidate.shadow
+    outcome = shadow_outcome(truth, seen)
+    flux, expected = max(seen.flux, 0), max(truth.flux, 0) * fit.gain
+    least_ev = _LEAST_GAIN_UNDER_A_CAST_EV if fit.colour_changed else _LEAST_GAIN_EV
+    if outcome == "spurious" and flux > 2 * expected:
         text = f"a sun where the reference has none: it gives {seen.strength:.0%} of the light"
         return [Finding("strong sun", text)]
-    if flux > expected * 2**least_ev:
-        text = f"sun too strong: it gives {flux / expected:.3g}× the light that it should"
+    # The shadow's light holds the sun's glow too. Where there is a sun, its own flux must agree.
+    has_sun, cap_ev = pair.reference.cap.is_sun, _cap_ev(pair, fit)
+    beside = ", beyond the exposure" * (fit.gain != 1)
+    if flux < expected * 2**-least_ev and not (has_sun and cap_ev > -least_ev):
+        text = f"sun too weak: it gives {flux / expected:.0%} of the light that it should{beside}"
+        lost = ", and casts no distinct shadow" * (outcome == "missed")
+        return [Finding("weak sun", text + lost)]
+    if flux > expected * 2**least_ev > 0 and not (has_sun and cap_ev < least_ev):
+        text = f"sun too strong: it gives {flux / expected:.3g}× the light that it should{beside}"
         return [Finding("strong sun", text)]
     return []
 
 
-def _width(
-    skies: tuple[Sky, Sky], truth: ShadowReading, seen: ShadowReading, undone: Undone
-) -> list[Finding]:
+def _width(pair: Comparison, fit: GlobalFit) -> list[Finding]:
+    truth, seen = pair.reference.shadow, pair.candidate.shadow
     sizes = (
         f"it casts the shadow of a {seen.softness_deg:.1f}° disc, "
         f"the reference of {truth.softness_deg:.1f}°"
     )
     # Lamps of several colours trade weight when the channels change.
-    ratio = 2 if undone.colour_changed else 1.25
-    if _wider(seen, truth, _texel_deg(skies[1]), ratio):
+    ratio = 2 if fit.colour_changed else 1.25
+    if _wider(seen, truth, _texel_deg(pair.candidate.sky), ratio):
         return [Finding("wide sun", f"sun too wide: {sizes}")]
-    if _wider(truth, seen, _texel_deg(skies[0]), ratio):
+    if _wider(truth, seen, _texel_deg(pair.reference.sky), ratio):
         return [Finding("narrow sun", f"sun too sharp: {sizes}")]
     return []
 
@@ -128,8 +130,11 @@ def coarse_grid(reference: Sky, candidate: Sky) -> list[Finding]:
     return [Finding("coarse grid", text, "--match-resolution")]
 
 
-def _fits_a_clip(reference: Sky, seen: Sky, gain: float) -> bool:
+def _fits_a_clip(pair: Comparison, gain: float) -> bool:
     """Whether a cap, on luminance or on each channel, explains the loss better than a gain."""
+    skies = pair.reference.sky, pair.candidate.sky
+    rows, columns = min(sky.dome.shape[:2] for sky in skies)
+    reference, seen = (dome_of_size(sky, rows, columns) for sky in skies)
     ceiling, expected = seen.dome_luminance.max(), gain * reference.dome_luminance
     bright = expected > ceiling / 4
     # A sun in one texel is the same dimmed or clipped. The texels just under the ceiling tell.
