@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,8 +25,7 @@ def read_manifest(path: Path) -> Pairing:
         for column in sorted(_NAMED & row.keys()):
             if not row[column]:
                 raise InputError(f"{where}: its {column} is empty. Fill it in, or remove the row.")
-        # A manifest typed on Windows serves on a cluster.
-        truth, candidate = (Path(row[side].replace("\\", "/")) for side in (REFERENCE, "candidate"))
+        truth, candidate = (_path(row[side]) for side in (REFERENCE, "candidate"))
         method = plain_name(row.get("method", "candidate"))
         sky = plain_name(row.get("sky") or truth.as_posix().removesuffix(truth.suffix))
         if method == REFERENCE:
@@ -48,6 +48,11 @@ def read_manifest(path: Path) -> Pairing:
         )
     ordered = sorted(pairs.values(), key=lambda pair: (methods.index(pair.method), pair.sky))
     return Pairing(methods, tuple(ordered))
+
+
+def _path(cell: str) -> Path:
+    """A manifest typed on Windows serves on a cluster, and under any locale."""
+    return Path(os.fsdecode(cell.replace("\\", "/").encode()))
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:

@@ -131,7 +131,8 @@ def only_file(files: list[Path]) -> Path:
 
 def plain_name(name: str) -> str:
     """One spelling for names that look alike, and that any text file can hold."""
-    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
+    raw = name.encode(errors="surrogateescape")
+    return unicodedata.normalize("NFC", raw.decode(errors="backslashreplace"))
 
 
 def _walk(folder: Path, prefix: str, ancestors: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
