@@ -213,6 +213,11 @@ class Sky:
         return _read_only(columns.reshape(cols, 3).sum(axis=0, dtype=np.float64))
 
 
+def require_sky(value: object) -> None:
+    if not isinstance(value, Sky):
+        raise InputError(f"{type(value).__name__}: not a Sky. Use read_sky(path) or Sky(array).")
+
+
 def _default_projection(image: FloatArray, name: str) -> str:
     guess = guess_projection(image)
     if not (guess.projection or guess.is_plain_rectangle):

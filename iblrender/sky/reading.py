@@ -11,7 +11,7 @@ from iblrender.sky import degrade
 from iblrender.sky.cube_layouts import VERTICAL_CROSS, cell_counts, cross_from_envmap_cube
 from iblrender.sky.guessing import guess_projection, is_cross
 from iblrender.sky.mappings import cube
-from iblrender.sky.model import Sky
+from iblrender.sky.model import Sky, require_sky
 from iblrender.sky.projections import projection_named
 from iblrender.sky.views import projection_of_view, turn_of_view_deg
 
@@ -56,18 +56,15 @@ def write_sky(path: str | os.PathLike[str], sky: Sky) -> tuple[str, ...]:
     that name. Missing folders are made.
     """
     path = Path(path)
-    require_sky_format(path)
+    require_sky(sky)
+    if path.suffix.lower() not in HDR_SUFFIXES:
+        raise InputError(f"{path}: a sky needs an HDR format. Use {', '.join(HDR_SUFFIXES)}.")
     notes: tuple[str, ...] = ()
     told = sky.projection if path.suffix.lower() == ".exr" else _from_sidecar(path)
     if (told or guess_projection(sky.radiance).projection) != sky.projection:
         notes = (f"only .exr records the projection: read it with --projection {sky.projection}",)
     write_image(path, sky.radiance, {PROJECTION_ATTRIBUTE: sky.projection})
     return notes
-
-
-def require_sky_format(path: Path) -> None:
-    if path.suffix.lower() not in HDR_SUFFIXES:
-        raise InputError(f"{path}: a sky needs an HDR format. Use {', '.join(HDR_SUFFIXES)}.")
 
 
 def _as_stored(path: Path, named: str | None, default: str | None, flip: bool) -> Sky:

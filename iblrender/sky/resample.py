@@ -3,7 +3,7 @@
 import math
 
 from iblrender.sky.grid import grid_of
-from iblrender.sky.model import Sky
+from iblrender.sky.model import Sky, require_sky
 from iblrender.sky.projections import projection_named
 from iblrender.sky.transport import transport
 
@@ -13,6 +13,7 @@ def resample(sky: Sky, projection: str, height: int, width: int | None = None) -
 
     A hemisphere drops what lies below the horizon; from a hemisphere, that part is black.
     """
+    require_sky(sky)
     target = grid_of(projection, height, width, sky.name)
     if target == sky.grid:
         return sky
