@@ -43,7 +43,7 @@ class Light:
             kind = type(self.sky).__name__
             raise InputError(f"{kind}: not a Sky. Use read_sky(path) or Sky(array).")
         if self.whole_sphere:
-            _require_lower_half(self.sky)
+            self.sky.require_whole_sphere()
         peak, (low, high) = float(self.luminance.max()), _PEAK_RANGE
         if not low <= peak <= high:
             raise InputError(
@@ -130,11 +130,3 @@ class Light:
     @cached_property
     def _sky_alone(self) -> "Light":
         return Light(self.sky)
-
-
-def _require_lower_half(sky: Sky) -> None:
-    if sky.grid.projection.hemisphere:
-        raise InputError(
-            f"{sky.name}: a {sky.projection} map holds only the sky, so it cannot light the whole "
-            "sphere. Give a full panorama, or leave out --whole-sphere."
-        )

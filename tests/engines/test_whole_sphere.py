@@ -79,6 +79,15 @@ def test_a_map_of_the_sky_alone_is_refused():
         Light(Sky(np.ones((8, 32))), whole_sphere=True)
 
 
+@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN or inf"), (-1e3, "negative")])
+def test_bad_values_below_the_horizon_count_only_for_the_whole_sphere(value, cause):
+    radiance = np.ones((8, 16, 3))
+    radiance[6, 3] = value
+    assert Light(Sky(radiance)).illumination == pytest.approx(2 * np.pi)
+    with pytest.raises(InputError, match=cause):
+        Light(Sky(radiance), whole_sphere=True)
+
+
 def test_the_command_line_lights_from_below(here, balls):
     save("sky.exr", lit_from_below(-45))
     command = "render", "sky.exr", "--scene", balls, "--engine", "path", "--spp", 8, "--out"
