@@ -1,8 +1,10 @@
 """The radiance of a dome in any direction, from inside a kernel."""
 
+import numpy as np
+
 from iblrender.base.arrays import FloatArray
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import opaque_uint, to_floats
+from iblrender.engines.rays import opaque_uint
 from iblrender.lighting.cell_grid import lowest_v
 
 
@@ -20,24 +22,30 @@ def dome_direction(u: Jit, v: Jit) -> Jit:
 
 
 class DeviceDome:
-    """Unlike an `envmap`, it builds no sampling table, so it costs one copy to make."""
+    """Unlike an `envmap`, it builds no sampling table, so it costs one copy at most to make."""
 
     def __init__(self, dome: FloatArray, whole_sphere: bool = False) -> None:
         self.lowest_v = lowest_v(whole_sphere)
         self.rows, self.columns = (opaque_uint(size) for size in dome.shape[:2])
-        self.texels = to_floats(dome)
+        # Not `to_floats`: texels are gathered one float at a time, which needs no alignment.
+        self.texels = mi.Float(np.ascontiguousarray(dome, np.float32).ravel())
 
     def radiance(self, direction: Jit, active: Jit = True) -> Jit:
         """Bilinear between texel centres, and black below the dome."""
         u, v = dome_place(direction)
         active = active & (v <= self.lowest_v)
-        x = (u + 1) * mi.Float(self.columns) - 0.5
+        x = u * mi.Float(self.columns) + 0.5
         y = dr.clip(v / self.lowest_v * mi.Float(self.rows) - 0.5, 0, mi.Float(self.rows - 1))
-        left, top = mi.UInt32(x), mi.UInt32(y)
+        right, top = dr.minimum(mi.UInt32(x), self.columns), mi.UInt32(y)
+        # Across the seam. A remainder would cost as much as all the rest.
+        columns = (
+            dr.select(right == 0, self.columns, right) - 1,
+            dr.select(right == self.columns, 0, right),
+        )
 
         def along(row: Jit) -> Jit:
-            ends = [row * self.columns + column % self.columns for column in (left, left + 1)]
+            ends = [row * self.columns + column for column in columns]
             west, east = (dr.gather(mi.Color3f, self.texels, end, active) for end in ends)
-            return dr.lerp(west, east, x - mi.Float(left))
+            return dr.lerp(west, east, x - mi.Float(right))
 
         return dr.lerp(along(top), along(dr.minimum(top + 1, self.rows - 1)), y - mi.Float(top))

@@ -22,14 +22,15 @@ def cell_fluxes(dome: FloatArray, peaks: Peaks) -> FloatArray:
     down, across = _reconstruction(rows, columns, peaks.whole_sphere)
     weighted, _ = cell_weights(rows, columns, peaks.whole_sphere)
     bands = (weighted @ dome.reshape(rows, -1)).reshape(-1, columns, 3)
-    whole = across.T @ bands
+    whole = bands.transpose(0, 2, 1).reshape(-1, columns) @ across
     row, column = np.divmod(peaks.places, columns)
-    spread = down[row][:, :, None] * peaks.flux[:, None].astype(np.float32)
-    sharp = spread.reshape(len(row), 3 * len(bands)).T @ across[column]
-    sharp = sharp.reshape(-1, 3, CELL_COLUMNS).transpose(0, 2, 1)
-    return np.stack([whole - sharp, sharp]).reshape(2, -1, 3)
+    spread = down.take(row, axis=0)[:, :, None] * peaks.flux[:, None].astype(np.float32)
+    sharp = spread.reshape(len(row), len(whole)).T @ across.take(column, axis=0)
+    both = np.stack([whole - sharp, sharp]).reshape(2, -1, 3, CELL_COLUMNS)
+    return both.swapaxes(2, 3).reshape(2, -1, 3)
 
 
+@lru_cache(maxsize=8)
 def cell_weights(
     rows: int, columns: int, whole_sphere: bool = False
 ) -> tuple[FloatArray, FloatArray]:

@@ -44,10 +44,12 @@ def find_peaks(
     # Every second texel each way is plenty for the mean of a capped sky.
     step = 2 if rows >= 128 else 1
     sparse, weights = np.ascontiguousarray(luminance[::step, ::step]), solid_angles[::step]
-    level = np.inf
+    weights = (weights / weights.sum()).astype(np.float32)
+    level, brightest = np.inf, float(sparse.max())
     for _ in range(_CAPPING_ROUNDS):
-        capped_rows = np.minimum(sparse, np.float32(level)).mean(axis=1)
-        level = PEAK_LEVEL * float(capped_rows @ weights / weights.sum())
+        level = PEAK_LEVEL * float((weights @ np.minimum(sparse, np.float32(level))).mean())
+        if level >= brightest:
+            break
 
     places = np.flatnonzero(luminance > level)
     row, column = np.divmod(places, columns)
