@@ -122,7 +122,7 @@ class Sky:
         if fault := self.below_horizon.fault():
             raise InputError(
                 f"{self.name}: {fault}, so it cannot light a scene from the whole sphere. "
-                "Use a sound, full panorama, or score the sky alone."
+                "Use a sound, full panorama, or leave out --whole-sphere."
             )
 
     @property
