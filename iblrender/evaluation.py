@@ -42,6 +42,7 @@ def evaluate(
     projection: str | Mapping[Any, str] | None = None,
     rotate_deg: Mapping[str, float] | None = None,
     mirror: Iterable[str] = (),
+    flip: Iterable[str] = (),
     exposure: Mapping[str, float] | None = None,
     reference_suffix: str = DEFAULT_REFERENCE_SUFFIX,
     candidate_suffix: str = "",
@@ -65,8 +66,8 @@ def evaluate(
     """Compare files or folders of skies with a reference, as `iblrender compare` does.
 
     `candidates` maps each method's label to its path. Without it, `reference` is a CSV manifest or
-    a folder that holds both sides. `projection`, `rotate_deg`, `mirror` and `exposure` (in EV) go
-    by label, and the ground truth's is "reference". `client` is a Dask client.
+    a folder that holds both sides. `projection`, `rotate_deg`, `mirror`, `flip` and `exposure`
+    (in EV) go by label, and the ground truth's is "reference". `client` is a Dask client.
 
     A sky that cannot be scored does not stop the run: it is listed in the result's `problems`.
     """
@@ -89,7 +90,7 @@ def evaluate(
     inputs = inputs_of(Path(reference), candidates, reference_suffix, candidate_suffix, unpaired)
     # A cluster's workers have working folders of their own.
     pairing = (inputs if client is None else inputs.absolute()).pairing(unpaired)
-    readings = _readings(pairing, projection, rotate_deg or {}, mirror, exposure or {})
+    readings = _readings(pairing, projection, rotate_deg or {}, mirror, flip, exposure or {})
     plan = replace(
         make_plan(protocol, settings, options, any_worker(client).call), readings=readings
     )
@@ -140,6 +141,7 @@ def _readings(
     projection: str | Mapping[Any, str] | None,
     rotate_deg: Mapping[str, float],
     mirror: Iterable[str],
+    flip: Iterable[str],
     exposure: Mapping[str, float],
 ) -> dict[str, Reading]:
     """The projection under the key None serves every file that does not tell its own."""
@@ -150,8 +152,8 @@ def _readings(
     for name in projections.values():
         projection_named(name, "projection")
     default = projections.pop(None, None)
-    mirrored = [mirror] if isinstance(mirror, str) else list(mirror)
-    for label in (*projections, *rotate_deg, *mirrored, *exposure):
+    mirrored, flipped = ([each] if isinstance(each, str) else list(each) for each in (mirror, flip))
+    for label in (*projections, *rotate_deg, *mirrored, *flipped, *exposure):
         if label not in labels:
             raise InputError(f"{label}: no method has this label. Use one of: {', '.join(labels)}.")
     for label, amount in (*rotate_deg.items(), *exposure.items()):
@@ -164,6 +166,7 @@ def _readings(
             float(rotate_deg.get(label, 0)),
             label in mirrored,
             float(exposure.get(label, 0)),
+            label in flipped,
         )
         for label in labels
     }

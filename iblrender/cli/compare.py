@@ -2,8 +2,9 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,7 @@ class _Compare(click.Command):
 @click.option(
     "--mirror", multiple=True, metavar="LABEL", help="Swap left and right, before any turn."
 )
+@click.option("--flip", multiple=True, metavar="LABEL", help="Undo upside down, first of all.")
 @click.option("--exposure", multiple=True, metavar="LABEL=EV", help="Multiply by 2^EV.")
 @click.option("--match-exposure", is_flag=True, help="Scale to the reference's median luminance.")
 @click.option("--match-resolution", is_flag=True, help="Reduce every sky to the coarsest grid.")
@@ -79,7 +81,12 @@ class _Compare(click.Command):
     help="Render N skies with path too, and report the largest disagreement.",
 )
 @click.option("--keep-renders", is_flag=True, help="Keep every render as an EXR file.")
-@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Default: one per core.")
+@click.option(
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Default: one per core, as far as memory allows.",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--json", "as_json", is_flag=True, help="Print summary.json in place of the tables.")
 def command(
@@ -108,7 +115,8 @@ def command(
     begin_command(run_folder(reference, options["out"]))
     methods = label_paths([_labelled(text) for text in candidates], Path(reference))
     projections = {label: name.lower() for label, name in map(_split, projection)}
-    with connect(scheduler) if scheduler else nullcontext() as client:
+    # Results own stdout, where OpenEXR prints its warning about damaged pixels.
+    with connect(scheduler) if scheduler else nullcontext() as client, redirect_stdout(sys.stderr):
         run = evaluate(
             reference,
             methods,

@@ -17,7 +17,7 @@ class Source:
     def read(self) -> Sky:
         how = self.reading
         sky = read_one_of_many(
-            self.path, how.projection, how.default_projection, how.rotate_deg, how.mirror
+            self.path, how.projection, how.default_projection, how.rotate_deg, how.mirror, how.flip
         )
         return expose(sky, how.exposure_ev) if how.exposure_ev else sky
 

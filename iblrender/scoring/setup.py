@@ -20,6 +20,7 @@ class Reading:
     rotate_deg: float = 0.0
     mirror: bool = False
     exposure_ev: float = 0.0
+    flip: bool = False
 
     def changes(self) -> str:
         """What it does to a sky, in short.
@@ -28,9 +29,8 @@ class Reading:
         '+mirror-90deg+2EV'
         """
         amounts = {"deg": self.rotate_deg, "EV": self.exposure_ev}
-        return "+mirror" * self.mirror + "".join(
-            f"{x:+g}{unit}" for unit, x in amounts.items() if x
-        )
+        swaps = "+flip" * self.flip + "+mirror" * self.mirror
+        return swaps + "".join(f"{x:+g}{unit}" for unit, x in amounts.items() if x)
 
 
 class SceneSetup(msgspec.Struct, frozen=True):

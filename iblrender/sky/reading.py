@@ -40,7 +40,7 @@ def read_one_of_many(
     default: str | None,
     rotate_deg: float,
     mirror: bool,
-    flip: bool = False,
+    flip: bool,
 ) -> Sky:
     """As `read_sky`, with a `default` projection for the files that do not tell their own."""
     sky = _as_stored(path, projection, default, flip)

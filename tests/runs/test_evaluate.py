@@ -313,3 +313,23 @@ def test_verify_holds_relight_to_path(sets):
     assert largest["image_error"] > 0
     assert largest["beyond_noise"] < 0.01
     assert "Verified on 1 sky" in done.stdout
+
+
+def test_an_upside_down_candidate_is_named_and_flipped(here):
+    sky = cloudy(rows=32)
+    save("truth.exr", sky)
+    save("model.pfm", degrade.flip(sky))
+    (finding,) = evaluate("truth.exr", "model.pfm", out="run", scenes=[]).rows[0].scores.findings
+    assert (finding.kind, finding.option) == ("upside down", "--flip LABEL")
+    evaluate("truth.exr", "model.pfm", out="run", scenes=[], flip="model")
+    run = open_run("run")
+    assert run.scores["sky.hdr_l1"].tolist() == [0]
+    assert "model+flip" in run.summary["protocol"]
+
+
+def test_renders_are_kept_under_a_long_japanese_name(here, jit):
+    names = ["空" * 30, "空" * 80 + "/" + "雲" * 80, "空" * 80 + "/" + "雲" * 79 + "雨"]
+    for name in names:
+        save(f"truth/{name}.exr", cloudy(rows=8))
+    evaluate("truth", {"model": "truth"}, out="run", scenes=["sphere"], keep_renders=True)
+    assert len(list(Path("run/renders/model").glob("*/sphere-candidate.exr"))) == len(names)

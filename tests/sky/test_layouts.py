@@ -136,7 +136,9 @@ def test_content_rules_out_a_guess_until_the_projection_is_named(here, image, pr
     with pytest.raises(InputError, match=cause):
         read_sky("a.npy")
     assert read_sky("a.npy", projection).projection == projection
-    assert read_one_of_many(here / "a.npy", None, projection, 0, False).projection == projection
+    assert (
+        read_one_of_many(here / "a.npy", None, projection, 0, False, False).projection == projection
+    )
 
 
 def test_an_array_of_no_projections_shape_is_still_a_latlong():
