@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,13 @@ from iblrender.base.files import replacing
 from iblrender.base.progress import counting
 from iblrender.engines import warm_scenes
 from iblrender.runs.inputs import Inputs
-from iblrender.runs.jobs import Job, fingerprint, run_job
+from iblrender.runs.jobs import Fatal, Job, fingerprint, isolate_deaths, run_job
 from iblrender.runs.kept_renders import drop_other_renders, has_renders, save_renders
 from iblrender.runs.run import CASES_FOLDER, Run, case_path, finish_run, with_scores
 from iblrender.runs.sources import Pair, Pairing, Source
 from iblrender.runs.store import Store, file_status
 from iblrender.runs.verification import verify_run
-from iblrender.runs.workers import Workers, cluster_workers, default_worker_count, local_workers
+from iblrender.runs.workers import Workers, cluster_workers, local_workers, worker_count
 from iblrender.scoring.batch import Loader, Outcome
 from iblrender.scoring.grids import on_one_grid
 from iblrender.scoring.overview import Overview, Problem
@@ -32,6 +33,7 @@ from iblrender.scoring.scores import REFERENCE, Row
 _PAIRS_PER_JOB = 16  # a job is what an interruption can lose
 _JOBS_PER_WORKER = 8  # at least, where pairs are few, so that the workers finish together
 _CASES_PER_METHOD = 3
+_FATAL = "fatal-"  # before a task's key in the store: it has killed a worker
 
 
 @dataclass(frozen=True)
@@ -140,12 +142,14 @@ class _Execution:
     def _work(self, tasks: list[_Task], label: str, pictured: bool, keeps_cases: bool) -> None:
         if not tasks:
             return
-        skies = len(tasks) + len({task.reference for task in tasks if task.reference})
-        with self._workers(skies) as workers, counting(len(tasks), label) as advance:
-            for outcomes in workers.map(run_job, self._jobs(tasks, pictured, workers.count())):
-                records = {}
+        with self._workers(tasks) as workers, counting(len(tasks), label) as advance:
+            jobs = self._jobs(tasks, pictured, workers.count())
+            for outcomes in workers.map(run_job, jobs, partial(isolate_deaths, workers)):
+                records: dict[str, Any] = {}
                 for number, outcome in outcomes.items():
                     task = tasks[number]
+                    if isinstance(outcome, Fatal):
+                        records[_FATAL + task.key] = {}
                     if failure := outcome.failure or self._changed_meanwhile(task):
                         self.failures[task.pair.method, task.pair.sky] = failure
                     else:
@@ -173,11 +177,15 @@ class _Execution:
                 groups.setdefault(tasks[number].reference, {})[number] = tasks[number].candidate
             yield Job(self.plan, groups, pictured)
 
-    def _workers(self, skies: int) -> AbstractContextManager[Workers]:
+    def _workers(self, tasks: list[_Task]) -> AbstractContextManager[Workers]:
         if self.request.client:
             return nullcontext(cluster_workers(self.request.client))
-        wanted = self.request.workers or default_worker_count(skies, self.plan.settings.variant)
-        count = max(1, min(wanted, skies))
+        references = dict.fromkeys(task.reference.path for task in tasks if task.reference)
+        files = [*references, *(task.candidate.path for task in tasks)]
+        count = worker_count(self.request.workers, files, self.plan.settings.variant)
+        # A resumed run may have little left but a file that would now kill this process.
+        if not count and not self.store.keys().isdisjoint(_FATAL + task.key for task in tasks):
+            count = 1
         if count > 1 and self.plan.scenes:
             warm_scenes(self.plan.scenes, self.plan.settings)  # once, not once per worker
         return local_workers(count)

@@ -91,7 +91,7 @@ def map_files(
     variant: str | None = None,
 ) -> Iterator[Result | Failure]:
     """What `work` gives for each file, in order. `variant` is the one it renders on, if it does."""
-    count = worker_count(workers, len(files), variant, files)
+    count = worker_count(workers, files, variant)
 
     def on_death(task: tuple[int, Path]) -> list[_Numbered[Result]]:
         return [_Numbered(task[0], Failure(killed_its_worker(task[1])))]

@@ -7,7 +7,7 @@ import sysconfig
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from iblrender.base.errors import InputError
 from iblrender.protocols import Protocol
 from iblrender.runs.sources import Source
+from iblrender.runs.workers import WorkerDiedError, Workers, killed_its_worker
 from iblrender.scoring.batch import Outcome, score_groups
 from iblrender.scoring.plan import Plan
 
@@ -30,6 +31,10 @@ class Job:
         return _unpacked, (_packed(self.plan, self.plan.own), self.groups, self.pictured)
 
 
+class Fatal(Outcome):
+    """The failure of a pair that killed its worker."""
+
+
 def run_job(job: Job) -> dict[int, Outcome]:
     groups = [
         (reference.read if reference else None, [source.read for source in candidates.values()])
@@ -39,6 +44,23 @@ def run_job(job: Job) -> dict[int, Outcome]:
     outcomes = dict(zip(numbers, score_groups(job.plan, groups, job.pictured), strict=True))
     job.plan.require_unchanged()
     return outcomes
+
+
+def isolate_deaths(workers: Workers, job: Job) -> Iterator[dict[int, Outcome]]:
+    """Score a job that killed its worker a pair at a time, and name the files to blame."""
+
+    def survived(reference: Source | None, candidate: Source) -> Outcome | None:
+        try:
+            return workers.call(run_job, replace(job, groups={reference: {0: candidate}}))[0]
+        except WorkerDiedError:
+            return None
+
+    for reference, candidates in job.groups.items():
+        reference_kills = reference is not None and survived(reference, reference) is None
+        for number, candidate in candidates.items():
+            outcome = None if reference_kills else survived(reference, candidate)
+            culprit = reference if reference and reference_kills else candidate
+            yield {number: outcome or Fatal(failure=killed_its_worker(culprit.path))}
 
 
 def fingerprint(own: Protocol | None) -> str:

@@ -179,11 +179,15 @@ class _Cluster(_Elsewhere):
         return future
 
 
-def default_worker_count(skies: int, variant: str | None, files: Sequence[Path] = ()) -> int:
-    """As many as the cores and the memory allow, or 0 if the work is too little to start any.
+def worker_count(requested: int | None, files: Sequence[Path], variant: str | None) -> int:
+    """The processes to start for these skies, which are rendered on `variant` if they are at all.
 
-    `files` are the skies' files. `variant` is the one that they are rendered on, if they are.
+    By default, as many as the cores and the memory allow. It is 0, for none but this one, if the
+    work is too little or if one worker is requested.
     """
+    skies = len(files)
+    if requested is not None:
+        return 0 if requested == 1 else min(requested, skies)
     if skies <= _ONE_PAIR:
         return 0
     pixels = _largest_pixel_count(files)
@@ -198,19 +202,10 @@ def default_worker_count(skies: int, variant: str | None, files: Sequence[Path] 
     return max(1, min(int(cpu_count()), most, worth_starting, in_memory))
 
 
-def worker_count(
-    requested: int | None, skies: int, variant: str | None, files: Sequence[Path]
-) -> int:
-    """The processes to start. A request for one worker is a request for none but this one."""
-    if requested is None:
-        return default_worker_count(skies, variant, files)
-    return 0 if requested == 1 else min(requested, skies)
-
-
 @contextmanager
 def local_workers(count: int, *, renders: bool = True) -> Iterator[Workers]:
     """That many other processes. With 0, tasks run in this one."""
-    if count <= 1:
+    if count == 0:
         yield Workers()
         return
     pool = _LocalPool(count, renders)
@@ -224,10 +219,10 @@ def cluster_workers(client: Any) -> Workers:
     return _Cluster(client)
 
 
-def killed_its_worker(*files: Path) -> str:
-    """The failure to record for the file, or the pair, of a task that ended its process."""
+def killed_its_worker(file: Path) -> str:
+    """The failure to record for a file."""
     return (
-        f"{' with '.join(map(str, files))}: killed its worker, even when run alone. "
+        f"{file}: killed its worker, even when run alone. "
         "It is damaged, or too large for this machine's memory."
     )
 

@@ -12,9 +12,10 @@ import psutil
 import pytest
 from support import COMMAND, cloudy, save
 
+from iblrender import Protocol, evaluate
 from iblrender.runs import memory
 from iblrender.runs.folders import Failure, map_files
-from iblrender.runs.workers import default_worker_count
+from iblrender.runs.workers import worker_count
 
 GB = 10**9
 
@@ -36,7 +37,7 @@ def machine(here, monkeypatch):
 def workers_on_8k_skies():
     # Only the header is written: the rest is a hole in the file.
     np.lib.format.open_memmap("8k.npy", "w+", np.float16, (4096, 8192))
-    return default_worker_count(400, "llvm", [Path("missing.exr"), Path("8k.npy")])
+    return worker_count(None, [Path("missing.exr")] * 399 + [Path("8k.npy")], "llvm")
 
 
 @pytest.mark.usefixtures("machine")
@@ -77,6 +78,28 @@ def test_a_file_that_kills_its_worker_is_named_and_the_rest_are_done():
     assert outcomes == list("01245678")
     assert isinstance(failure, Failure)
     assert failure.message.startswith("3: killed its worker")
+
+
+def test_a_run_finishes_and_resumes_past_files_that_kill_workers(here, monkeypatch):
+    monkeypatch.setattr("iblrender.evaluation._write_picture", lambda run: None)
+    for name in "abc":
+        for side in "truth", "model":
+            save(f"{side}/{name}.exr", cloudy(ord(name), 8))
+    killers = ["truth/a.exr", "model/c.exr"]
+
+    def prepare(sky):
+        if sky.name in killers:
+            os._exit(9)
+        return sky
+
+    how = {"protocol": Protocol("deadly", prepare=prepare), "scenes": [], "out": "run"}
+    for workers in 2, None:
+        run = evaluate("truth", "model", workers=workers, **how)
+        assert [row.failure and row.failure.partition(": killed")[0] for row in run.rows] == [
+            killers[0],
+            None,
+            killers[1],
+        ]
 
 
 def test_a_death_that_does_not_recur_blames_no_file(here):
