@@ -1,13 +1,12 @@
 """A scene rendered by Mitsuba alone, with none of iblrender's code."""
 
-import drjit as dr
 import mitsuba as mi
 import numpy as np
 
-from iblrender.engines.variants import using
+from iblrender.engines.switching import using
 
 
-def stock_render(path, radiance, spp, *, whole_sphere=False, seed=0, **parameters):
+def envmap(radiance, whole_sphere=False):
     """`radiance` is a latlong map. Unless `whole_sphere`, its lower half is taken as black."""
     texels = np.array(radiance, np.float32)
     if not whole_sphere:
@@ -17,21 +16,20 @@ def stock_render(path, radiance, spp, *, whole_sphere=False, seed=0, **parameter
     edged = np.concatenate([texels[:1], texels, texels[-1:]])
     rows = np.empty((2 * len(texels) + 1, *texels.shape[1:]), np.float32)
     rows[1::2], rows[::2] = texels, (edged[:-1] + edged[1:]) / 2
+    return {
+        "type": "envmap",
+        "bitmap": mi.Bitmap(rows),
+        "mis_compensation": True,
+        "to_world": mi.ScalarTransform4f().rotate([0, 1, 0], 180),
+    }
+
+
+def stock_render(path, radiance, spp, *, whole_sphere=False, seed=0):
     with using("llvm"):
-        loaded = mi.load_file(str(path), **parameters)
-        size = loaded.sensors()[0].film().size()
-        sky = {
-            "type": "envmap",
-            "bitmap": mi.Bitmap(rows),
-            "mis_compensation": True,
-            "to_world": mi.ScalarTransform4f().rotate([0, 1, 0], 180),
-        }
-        shapes = {f"shape{number}": shape for number, shape in enumerate(loaded.shapes())}
-        scene = mi.load_dict({"type": "scene", "sky": sky, **shapes})
-        sensor = loaded.sensors()[0]
+        loaded = mi.load_file(str(path))
+        (sensor,) = loaded.sensors()
         assert sensor.film().rfilter().is_box_filter(), "the scene's film needs a box filter"
-        image = mi.render(
-            scene, sensor=sensor, integrator=mi.load_dict({"type": "path"}), spp=spp, seed=seed
-        )
-        dr.eval(image)
-        return np.array(image).reshape(size[1], size[0], 3)
+        shapes = {f"shape{number}": shape for number, shape in enumerate(loaded.shapes())}
+        scene = mi.load_dict({"type": "scene", "sky": envmap(radiance, whole_sphere), **shapes})
+        path_tracer = mi.load_dict({"type": "path"})
+        return np.array(mi.render(scene, sensor=sensor, integrator=path_tracer, spp=spp, seed=seed))
