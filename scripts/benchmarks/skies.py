@@ -70,16 +70,6 @@ def spoiled_cases(cases):
         yield Case(f"{case.name}, {fault}", "spoiled", spoil(case.sky))
 
 
-def glass_cases(cases):
-    """A few hard ones, since their references take minutes each."""
-    by_kind = {}
-    for case in cases:
-        by_kind.setdefault(case.kind, []).append(case)
-    chosen = [by_kind[kind][0] for kind in ("partly", "no sun", "lowsun") if kind in by_kind]
-    by_share = sorted(by_kind.get("sunny", []), key=lambda case: brightest_cap(case.sky).share)
-    return [*chosen, *by_share[-1:], *(case for case in cases if "20°" in case.name)]
-
-
 def all_cases(folder, model_output, seed):
     real = list(real_cases(folder, seed))
     models = (

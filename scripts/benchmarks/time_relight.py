@@ -1,118 +1,152 @@
-"""iblrender beside stock Mitsuba at equal measured error, per scene and sky. Prints Markdown."""
+"""`relight` on skies that it has never seen, beside stock Mitsuba at equal error. Prints Markdown.
 
+Each sky is timed once in each scene, in a process that starts with an empty kernel cache.
+"""
+
+import multiprocessing
 import os
 import resource
-import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import click
 import numpy as np
 import pandas as pd
-from peer import DIFFUSE_SCENES, geometric_mean, machine, ours, print_table, reference, stock
-from skies import all_cases, glass_cases
+from peer import error_beyond_noise, machine, print_table, stock
+from skies import all_cases
 
-from iblrender.rendered import image_error
-from iblrender.scene import BUILT_IN_SCENES
+from iblrender import Sky, render
+from iblrender.engines import warm_scenes
+from iblrender.engines.native import dr
+from iblrender.scene import BUILT_IN_SCENES, SCORED_SCENES, find_scenes
+from iblrender.settings import Settings
 
-# ldsampler is the less noisy, until its bias shows.
-PEER_STEPS = [(64, "ldsampler"), (256, "ldsampler"), (1024, "ldsampler"), (4096, "multijitter")]
-TRACE = """
-import numpy, iblrender, sys
-for scene in sys.argv[1:]:
-    iblrender.render(iblrender.Sky(numpy.ones((4, 8))), scene)
-"""
-
-
-def peer_seconds(sky, scene, converged, error):
-    """To reach an error, log-log between two measurements; and whether that is a lower bound."""
-    measured = []
-    for spp, sampler in PEER_STEPS:
-        image, seconds = stock(sky, scene, spp, sampler=sampler)
-        measured.append((np.log(image_error(image, converged)), np.log(seconds)))
-        if len(measured) > 1 and measured[-1][0] <= np.log(error):
-            return float(
-                np.exp(np.interp(np.log(error), *zip(*measured[:-3:-1], strict=True)))
-            ), False
-    return seconds, True
+DIFFUSE_SCENES = ("sphere", "panels", "shadow")
+# Stock's error falls more slowly than this with its samples, so its time is a lower bound.
+BEST_CONVERGENCE = 0.75
+LEAST_ERROR = 0.001  # stock is never asked for less: so small an error is poorly measured
 
 
-def diffuse_rows(cases):
+def in_new_process(function, *arguments):
+    """With an empty kernel cache, which Dr.Jit keeps in the home folder."""
+    with (
+        TemporaryDirectory() as home,
+        mock.patch.dict(os.environ, HOME=home),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
+        return pool.submit(function, *arguments).result()
+
+
+def trace_all():
+    """Seconds, and the peak memory in bytes."""
+    start = time.perf_counter()
+    warm_scenes(find_scenes(BUILT_IN_SCENES), Settings())
+    unit = 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def first_sight(cases):
+    """A row for each sky and scene, and the seconds that it took to get the scenes ready."""
+    start = time.perf_counter()
+    warming = np.ones((16, 32))
+    for warming[3, 5] in 1, 1e3:
+        for scene in SCORED_SCENES:
+            render(Sky(warming), scene)
+    ready, rows = time.perf_counter() - start, []
     for case in cases:
-        for scene in DIFFUSE_SCENES:
-            converged = reference(case.sky, scene)
-            image, seconds = ours(case.sky, scene)
-            error = image_error(image, converged)
-            peer, bound = peer_seconds(case.sky, scene, converged, error)
-            row = {"sky": case.name, "kind": case.kind, "scene": scene, "error": error}
-            row |= {"ms": 1e3 * seconds, "peer_s": peer, "speed_up": peer / seconds, "bound": bound}
-            print(row, file=sys.stderr)
-            yield row
+        for scene in SCORED_SCENES:
+            # A new Sky, so that no scene gains from what another worked out.
+            sky = Sky(case.sky.radiance, case.sky.projection)
+            with dr.scoped_set_flag(dr.JitFlag.KernelHistory):
+                start = time.perf_counter()
+                image = render(sky, scene).image
+                seconds = time.perf_counter() - start
+            compiled = sum(not kernel.get("cache_hit", True) for kernel in dr.kernel_history())
+            row = {"sky": case.name, "kind": case.kind, "scene": scene, "seconds": seconds}
+            rows.append(row | {"compiled": compiled, "image": image})
+    return rows, ready
+
+
+def against_stock(sky, scene, image, spp):
+    """The error of our image, and the seconds in which stock Mitsuba would match it."""
+    (first, seconds), (second, _) = (stock(sky, scene, spp, seed, "multijitter") for seed in (1, 2))
+    error = error_beyond_noise(image, first, second)
+    # ldsampler is the less noisy, until its bias shows.
+    steps = [stock(sky, scene, count, seed=3) for count in (spp // 16, spp // 4, spp)]
+    errors = [error_beyond_noise(step, first, second) for step, _ in steps]
+    times = [step_seconds for _, step_seconds in steps]
+    # Half the squared difference of two renders is the variance of each.
+    noise = error_beyond_noise(first, second, second) / 2**0.5
+    if noise < errors[-1]:
+        errors[-1], times[-1] = noise, seconds
+    wanted = max(error, LEAST_ERROR)
+    if wanted < errors[-1]:
+        return error, times[-1] * (errors[-1] / wanted) ** (1 / BEST_CONVERGENCE)
+    return error, np.exp(np.interp(-np.log(wanted), -np.log(errors), np.log(times)))
+
+
+def against_path(sky, scene, image, spp):
+    """The error of our image where stock Mitsuba cannot converge."""
+    traced = render(sky, scene, engine="path", spp=2 * spp, seed=99)
+    halves = traced.image + traced.half_difference, traced.image - traced.half_difference
+    return error_beyond_noise(image, *halves)
 
 
 def summary_row(label, part):
-    return [
-        label,
-        f"{part.sky.nunique()}",
-        f"{part.error.median():.2%}",
-        f"{part.error.max():.2%}",
-        f"{geometric_mean(part.ms):.1f} ms",
-        f"{geometric_mean(part.peer_s):.1f} s",
-        f"{geometric_mean(part.speed_up):.0f}×",
-    ]
-
-
-def first_run(sky):
-    with TemporaryDirectory() as cache:
-        start = time.perf_counter()
-        environment = os.environ | {"IBLRENDER_CACHE_DIR": cache}
-        subprocess.run([sys.executable, "-c", TRACE, *BUILT_IN_SCENES], env=environment, check=True)
-        seconds = time.perf_counter() - start
-        size = sum(file.stat().st_size for file in Path(cache).iterdir())
-    memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
-    peer = sum(stock(sky, scene, 1024)[1] for scene in BUILT_IN_SCENES)
-    print(
-        f"Tracing all five scenes: {seconds:.0f} s, as long as {seconds / peer:.1f} skies in stock "
-        f"Mitsuba at 1024 spp. Cache: {size / 1e6:.0f} MB. Peak memory: {memory / 1e9:.2f} GB.\n"
-    )
+    compared = part.dropna(subset="stock_seconds")
+    row = [label, f"{len(part)}", f"{1e3 * part.seconds.mean():.1f} ms"]
+    if part.error.isna().all():
+        return row + [""] * 5
+    row += [f"{part.error.count()}", f"{part.error.median():.2%}", f"{part.error.max():.2%}"]
+    if compared.empty:
+        return row + [""] * 2
+    speed_up = compared.stock_seconds.mean() / compared.seconds.mean()
+    return [*row, f"{compared.stock_seconds.mean():.1f} s", f"{speed_up:.0f}×"]
 
 
 @click.command(help=__doc__)
 @click.argument("folder", metavar="SKY_FOLDER", type=click.Path(exists=True, file_okay=False))
 @click.option("--model-output", type=click.Path(exists=True), help="A folder of more skies.")
 @click.option("--seed", default=1, help="Chooses the azimuth that each sky is turned to.")
+@click.option("--compared", default=24, help="Pictures set beside stock's, dealt round the skies.")
+@click.option("--glass", default=0, help="Pictures of glass set beside those of `path`.")
+@click.option("--spp", default=1024, help="Of each of the two renders that errors rest on.")
 @click.option("--out", default="outputs/benchmark.csv", help="For each scene and sky's figures.")
-def main(folder, model_output, seed, out):
+def main(folder, model_output, seed, compared, glass, spp, out):
     cases = all_cases(folder, model_output, seed)
     print(machine(), end="\n\n")
-    first_run(cases[0].sky)
+    with TemporaryDirectory() as cache, mock.patch.dict(os.environ, IBLRENDER_CACHE_DIR=cache):
+        tracing, memory = in_new_process(trace_all)
+        size = sum(file.stat().st_size for file in Path(cache).iterdir())
+        rows, ready = in_new_process(first_sight, cases)
 
-    table = pd.DataFrame(diffuse_rows(cases))
+    table = (
+        pd.DataFrame(rows).set_index(["sky", "scene"]).assign(error=np.nan, stock_seconds=np.nan)
+    )
+    for number, case in zip(range(compared), cycle(cases)):
+        place = case.name, DIFFUSE_SCENES[(number + number // len(cases)) % len(DIFFUSE_SCENES)]
+        found = against_stock(case.sky, place[1], table.image[place], spp)
+        table.loc[place, ["error", "stock_seconds"]] = found
+    for case in [case for case in cases if case.kind in ("sunny", "lowsun")][:glass]:
+        place = case.name, "glass"
+        table.loc[place, "error"] = against_path(case.sky, "glass", table.image[place], spp)
+    table = table.drop(columns="image").reset_index()
     table.to_csv(out, index=False)
-    groups = [*table.groupby("kind"), *table.groupby("scene"), ("all", table)]
-    header = ["Skies or scene", "Skies", "Median error", "Largest", "relight", "Stock", "Speed-up"]
-    print_table(header, [summary_row(label, part) for label, part in groups])
-    print(f"In {table.bound.sum()} of {len(table)} cases stock Mitsuba never got there.\n")
 
-    rows = []
-    for case in glass_cases(cases):
-        (glass, seconds), (stage, _) = (ours(case.sky, scene) for scene in ("glass", "stage"))
-        errors = [
-            image_error(glass, reference(case.sky, "glass")),
-            image_error(stage, reference(case.sky, "stage")),
-        ]
-        ratio = seconds / ours(case.sky, "sphere")[1]
-        rows.append(
-            [case.name, *(f"{e:.2%}" for e in errors), f"{1e3 * seconds:.0f} ms", f"{ratio:.1f}×"]
-        )
-    print_table(["Sky", "Error, glass", "Error, stage", "Time, glass", "Over sphere's"], rows)
-    ratios = [ours(case.sky, "glass")[1] / ours(case.sky, "sphere")[1] for case in cases]
+    diffuse = table[table.scene.isin(DIFFUSE_SCENES)]
+    groups = [*diffuse.groupby("kind"), *table.groupby("scene"), ("all but glass", diffuse)]
+    header = ["Skies or scene", "Renders", "relight", "Compared", "Median error", "Largest"]
+    print_table([*header, "Stock", "Speed-up"], [summary_row(*group) for group in groups])
     print(
-        f"Glass over sphere, all skies: {geometric_mean(ratios):.1f}×, at most {max(ratios):.1f}×."
+        f"Loading the four scenes and compiling their kernels took {ready:.1f} s. After that, "
+        f"{len(table)} renders compiled {table.compiled.sum()} kernels.\n"
+        f"Tracing all {len(BUILT_IN_SCENES)} scenes took {tracing:.0f} s and "
+        f"{memory / 1e9:.2f} GB, and left {size / 1e6:.0f} MB in the cache."
     )
 
 
