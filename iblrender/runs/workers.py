@@ -65,14 +65,14 @@ class _Elsewhere(Workers):
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         raise NotImplementedError
 
-    def recover(self, *, crowded: bool) -> None:
-        """Get ready for work after a death. `crowded` if its tasks then all ran well alone."""
+    def restart(self, count: int) -> None:
+        """Go on with that many new workers, where they are ours to start."""
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         try:
             return self.submit(function, *arguments).result()
         except self.death as error:
-            self.recover(crowded=False)
+            self.restart(self.count())
             raise WorkerDiedError(
                 "A worker died, most likely for lack of memory. What was finished is kept."
             ) from error
@@ -86,8 +86,8 @@ class _Elsewhere(Workers):
         waiting = iter(tasks)
         while suspects := (yield from self._until_a_death(function, waiting)):
             # Any of them may be to blame, or all of them together, so each runs again alone.
-            self.recover(crowded=False)
-            culprits = 0
+            count, culprits = self.count(), 0
+            self.restart(1)
             for task in suspects:
                 try:
                     yield self.call(function, task)
@@ -97,8 +97,7 @@ class _Elsewhere(Workers):
                     self.call(os.getpid)  # No task is to blame if no worker lives at all.
                     culprits += 1
                     yield from on_death(task)
-            if not culprits:
-                self.recover(crowded=True)
+            self.restart(count if culprits else max(1, count // 2))
 
     def _until_a_death(
         self, function: Callable[[Task], Result], waiting: Iterator[Task]
@@ -151,9 +150,9 @@ class _LocalPool(_Elsewhere):
             future: Future[Result] = self._pool.submit(function, *arguments)
         return future
 
-    def recover(self, *, crowded: bool) -> None:
+    def restart(self, count: int) -> None:
         self.close()
-        self._count = max(1, self._count // 2) if crowded else self._count
+        self._count = count
 
     def close(self) -> None:
         if self._pool is not None:
