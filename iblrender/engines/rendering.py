@@ -64,8 +64,8 @@ def render_scene(lights: Sequence[Light], scene: Scene, settings: Settings) -> l
             return Render(image, *facts, readings=light if scene.probe else None, notes=notes)
 
         if engine == "relight":
-            relight = _relight_engine(description, variant)
-            return [rendered(light, relight.render(light, settings.seed)) for light in lights]
+            images = _relight_engine(description, variant).render(lights, settings.seed)
+            return list(map(rendered, lights, images))
         path, renders = _path_engine(description, variant), []
         for light in lights:
             traced = path.render(light, settings.spp, settings.seed)

@@ -13,8 +13,6 @@ from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.tracing.visibility import LIT, PARTIAL
 from iblrender.lighting.beams import Beams
 
-RAYS_FOR_ALL_LIGHT = 208
-"""Shadow rays from a pixel on an edge to a light that gives it all its radiance."""
 _RAYS_POWER = 0.8  # the best split of rays, where an edge's error falls as their number to the 3/4
 _FEWEST_RAYS, _MOST_RAYS = 2, 256
 # A pixel gets the rest of its rays only if its first ones disagree: most lie beside the edge.
@@ -58,10 +56,11 @@ class DirectLight:
     """Each receiver's view of each light, (lights, receivers)."""
     seed: int
 
-    def added_to(self, other: FloatArray, rays: float = RAYS_FOR_ALL_LIGHT) -> FloatArray:
+    def added_to(self, other: FloatArray, rays: float) -> FloatArray:
         """The radiance `other` plus that under all the lights, both (3, receivers).
 
-        Rays go where their noise would show most against that sum.
+        Rays go where their noise would show most against that sum. A pair gets `rays` of them if
+        its light is all that its receiver has.
         """
         radiance = other + self._unshadowed(self.states == LIT, self.receivers.moment)
         partial = self.states == PARTIAL

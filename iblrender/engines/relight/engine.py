@@ -1,5 +1,7 @@
 """Light a traced scene with a sky."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from iblrender.base.arrays import FloatArray
@@ -14,6 +16,11 @@ from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.tracing.traced import traced_scene
 from iblrender.engines.sky_lookup import DeviceDome
 from iblrender.lighting.light import Light
+
+# Shadow rays from a pixel on an edge to a light that gives it all its radiance. By day they leave
+# an image error of up to 0.25%. Caustics leave more, beside which half as many rays do not show.
+_RAYS, _RAYS_BESIDE_CAUSTICS = 208, 104
+_BATCH = 16  # lights that go through the matrix together; more gain nothing
 
 
 class RelightEngine:
@@ -31,22 +38,33 @@ class RelightEngine:
         sizes = BinSizes(*traced.bin_sizes.tolist())
         self.caustics = Caustics(self.scene, sizes, traced.bin_keys, bins) if bins else None
 
-    def render(self, light: Light, seed: int) -> FloatArray:
+    def render(self, lights: Sequence[Light], seed: int) -> list[FloatArray]:
+        """A picture, (height, width, 3), for each light."""
+        images = []
+        for start in range(0, len(lights), _BATCH):
+            batch = lights[start : start + _BATCH]
+            from_cells = self.response.radiance(np.stack([light.cells for light in batch]))
+            images += [self._completed(*each, seed) for each in zip(from_cells, batch, strict=True)]
+        return images
+
+    def _completed(self, image: FloatArray, light: Light, seed: int) -> FloatArray:
+        """Add to the matrix's picture, (3, pixels), all that needs rays or the sky's own texels."""
         lights = Lights.of(light.beams_from(seed)) if light.peaks else None
-        # Its kernels run while NumPy applies the matrix.
         seen = self._sky_and_caustics(light, lights, seed)
-        image = self.response.radiance(light.cells)
         if seen is not None:
-            image += np.array(seen).reshape(3, -1)
+            image += np.asarray(seen).reshape(3, -1)
         if lights:
-            states = self.response.states[lights.cell]
-            image = DirectLight(self.scene, self.pixels, lights, states, seed).added_to(image)
+            direct = DirectLight(
+                self.scene, self.pixels, lights, self.response.states[lights.cell], seed
+            )
+            image = direct.added_to(image, _RAYS_BESIDE_CAUSTICS if self.caustics else _RAYS)
         # Truncating the rank leaves ripples, which in a pitch-black shadow can dip below zero.
         return np.stack(list(np.maximum(image, 0)), axis=-1).reshape(self.description.height, -1, 3)
 
     def _sky_and_caustics(self, light: Light, lights: Lights | None, seed: int) -> Jit:
         if not (self.open_sky or self.mirrored_sky or self.caustics):
             return None
+        # In Float64, so that the order of the threads leaves no trace in the sums.
         image = dr.zeros(mi.Float64, 3 * self.description.pixels)
         if self.caustics and lights:
             self.caustics.add(image, lights, float(_share_of(lights, light).sum()), seed)

@@ -22,9 +22,7 @@ _DIRECT_RAYS, _PATCH_DIRECT_RAYS = 32, 16  # per cell, where an edge crosses it
 _BOUNCE_RAYS, _PATCH_BOUNCE_RAYS = 2048, 4096
 _RANK = 160  # fewer blur the soft shadows of bright clouds; more only cost time
 _OVERSAMPLING = 32  # of the randomised SVD
-_BLOCK = (
-    256  # pixels, whose part of the basis stays in the processor's cache for all three channels
-)
+_BLOCK = 256  # pixels, whose part of the basis stays in the processor's cache for a whole batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +37,16 @@ class Response:
     """Each pixel's own colour, taken out so that the channels share one basis: (3, pixels)."""
 
     def radiance(self, cell_fluxes: FloatArray) -> FloatArray:
-        """All of the smooth part's light, and what the peaks give after a bounce: (3, pixels)."""
-        amounts = self.coefficients @ np.ascontiguousarray(cell_fluxes.reshape(-1, 3).T[..., None])
-        blocks = amounts.reshape(3, 1, -1) @ self.basis[:, None]
-        return np.asarray(blocks.swapaxes(0, 1).reshape(3, -1)[:, : self.tint.shape[1]] * self.tint)
+        """All of the smooth part's light, and what the peaks give after a bounce.
+
+        From `Light.cells` of a batch, (B, 2, cells, 3), to (B, 3, pixels). Each light is a product
+        of its own, so that no rounding depends on the batch.
+        """
+        count, pixels = len(cell_fluxes), self.tint.shape[1]
+        fluxes = np.ascontiguousarray(cell_fluxes.reshape(count, -1, 3).swapaxes(1, 2))
+        amounts = self.coefficients @ fluxes[..., None]
+        blocks = amounts.reshape(3 * count, 1, -1) @ self.basis[:, None]
+        return np.asarray(blocks.swapaxes(0, 1).reshape(count, 3, -1)[..., :pixels] * self.tint)
 
 
 def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers) -> Response:
