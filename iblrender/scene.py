@@ -25,6 +25,8 @@ SCORED_SCENES = tuple(_PLAN_VIEWS)
 BUILT_IN_SCENES = tuple(
     dict.fromkeys([*SCORED_SCENES, *sorted(path.stem for path in _FOLDER.glob("*.xml"))])
 )
+# The scenes of the published protocols.
+BALLS, ARRAY = ("mirror", "matte_silver", "diffuse"), "array"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Scene:
     tells the ground, the objects and their panels apart, and it has a matte."""
     probe: Probe | None = None
     """The reading that its renders carry."""
+    analytic: bool = False
+    """Whether it is a published protocol's, which is code: then its path is only its name."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A cluster's workers may have iblrender installed in another place.
@@ -55,6 +59,8 @@ def find_scene(scene: str | os.PathLike[str] | Scene) -> Scene:
     if isinstance(scene, str) and scene in BUILT_IN_SCENES:
         path = _FOLDER / f"{scene}.xml"
         return Scene(scene, path, True, scene in _PLAN_VIEWS, _PLAN_VIEWS.get(scene))
+    if isinstance(scene, str) and scene in (*BALLS, ARRAY):
+        return Scene(scene, Path(scene), built_in=True, analytic=True)
     path = Path(scene)
     if path.suffix.lower() != ".xml":
         raise InputError(

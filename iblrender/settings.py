@@ -6,6 +6,8 @@ from numbers import Integral
 from iblrender.base.errors import InputError
 
 ENGINES = ("relight", "path")
+ANALYTIC = "analytic"
+"""The engine of the published protocols' scenes. It serves no other, and is never chosen."""
 VARIANTS = ("auto", "cuda", "llvm", "scalar")
 
 DEFAULT_RESOLUTION = 128

@@ -33,7 +33,12 @@ class _Compare(click.Command):
 @click.argument("reference")
 @click.argument("candidates", metavar="[[LABEL=]CANDIDATE]...", nargs=-1)
 @click.option("--out", metavar="DIR", help="The run's folder. Default: one under outputs/.")
-@click.option("--protocol", default="iblrender", metavar="NAME", help="Default: iblrender's own.")
+@click.option(
+    "--protocol",
+    default="iblrender",
+    metavar="NAME",
+    help="three-spheres or sphere-array, as papers report them. Default: iblrender's own.",
+)
 @click.option(
     "--scene",
     "scenes",

@@ -1,7 +1,7 @@
 """Pick the engine for a scene, keep it loaded, and gather its picture and readings."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -15,12 +15,13 @@ from iblrender.engines.path.engine import PathEngine
 from iblrender.engines.relight.engine import RelightEngine
 from iblrender.engines.relight.limits import find_obstacle
 from iblrender.engines.relight.tracing.traced import traced_scene
+from iblrender.engines.spheres import rendering as spheres
 from iblrender.engines.stock import StockTracer
 from iblrender.engines.variants import choose_variant, llvm_remedy, using
 from iblrender.lighting import Light
 from iblrender.rendered import Render
 from iblrender.scene import Scene, find_scene
-from iblrender.settings import DEFAULT_SPP, Settings
+from iblrender.settings import ANALYTIC, DEFAULT_SPP, Settings
 from iblrender.sky import Sky
 
 # A run with more scenes than these loads some again for each batch, but traces none again.
@@ -53,6 +54,9 @@ def render_scene(lights: Sequence[Light], scene: Scene, settings: Settings) -> l
     """One render for each light. None depends on which others are in the batch."""
     if any(light.whole_sphere != settings.whole_sphere for light in lights):
         raise ValueError("the lights and the settings differ in whole_sphere")
+    if scene.analytic:
+        spheres.require_fitting(scene, settings)
+        return [spheres.render_analytic(light, scene.name) for light in lights]
     variant = choose_variant(settings.variant)
     with using(variant), one_blas_thread():
         description = _described(scene, settings)
@@ -112,11 +116,16 @@ class ScenePlan:
     """Why this variant's pictures of the scene cannot be scored, if so."""
 
 
-def plan_scenes(scenes: Iterable[Scene], settings: Settings) -> tuple[str, list[ScenePlan]]:
+def plan_scenes(scenes: Sequence[Scene], settings: Settings) -> tuple[str, list[ScenePlan]]:
     """The variant, and how each scene would be rendered, without rendering."""
-    variant, plans = choose_variant(settings.variant), []
+    variant, plans = _variant_for(scenes, settings), []
     with using(variant):
         for scene in scenes:
+            if scene.analytic:
+                spheres.require_fitting(scene, settings)
+                height, width = spheres.picture_shape(scene.name)
+                plans.append(ScenePlan(scene.name, spheres.digest(), width, height, ANALYTIC))
+                continue
             found = _described(scene, settings)
             engine, _ = _choose_engine(found, variant, settings.engine)
             facts = found.digest, found.width, found.height, engine
@@ -130,15 +139,23 @@ def scene_digest(scene: Scene) -> str:
         return describe(scene, None).digest
 
 
-def warm_scenes(scenes: Iterable[Scene], settings: Settings) -> None:
+def warm_scenes(scenes: Sequence[Scene], settings: Settings) -> None:
     """Put in the disk cache whatever scoring these scenes needs traced."""
-    variant = choose_variant(settings.variant)
+    variant = _variant_for(scenes, settings)
     with using(variant):
         for scene in scenes:
+            if scene.analytic:
+                spheres.warm(scene.name)
+                continue
             description = _described(scene, settings)
             _ = _layout_tracer(description, variant).layout
             if _choose_engine(description, variant, settings.engine)[0] == "relight":
                 traced_scene(description)
+
+
+def _variant_for(scenes: Sequence[Scene], settings: Settings) -> str:
+    needs_mitsuba = not all(scene.analytic for scene in scenes)
+    return choose_variant(settings.variant) if needs_mitsuba else spheres.VARIANT
 
 
 def _described(scene: Scene, settings: Settings) -> Description:

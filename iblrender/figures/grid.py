@@ -96,7 +96,9 @@ def _picture_row(
     sheet: Sheet, y: float, columns: list[_Column], tile: float, pictures: Pictures, side: str
 ) -> None:
     gain = float(pictures["exposure"])
-    sheet.fisheye(0, y, tile, shown(pictures[f"{side}/sky"], gain))
+    if (sky := pictures.get(f"{side}/sky")) is not None:
+        is_fisheye = sky.shape[0] == sky.shape[1]
+        (sheet.fisheye if is_fisheye else sheet.picture)(0, y, tile, shown(sky, gain))
     for column in columns[1:]:
         sheet.picture(column.x, y, tile, shown(pictures[f"{side}/scene/{column.name}"], gain))
 

@@ -53,7 +53,7 @@ def summary(run: Run | str | os.PathLike[str], *, width: str = "page") -> Figure
             sheet.text(x, height + 1.3 * LINE, step, titled(metric))
             sheet.text(x, height + 2.3 * LINE, step, name, size=6)
         y = height + 3.6 * LINE
-        if not run.unpaired:
+        if run.overview.of_skies and not run.unpaired:
             axes = sheet.plot(40, y + LINE, sheet.width - 46, _PLOT_HEIGHT)
             _against_elevation(axes, rows, names[0], run.overview.metrics[names[0]].ideal or 0)
             y += _PLOT_HEIGHT + 4 * LINE

@@ -7,7 +7,7 @@ import numpy as np
 from iblrender.base.arrays import FloatArray
 
 _WHITE_PERCENTILE = 99.9
-_PSNR_OF_EQUALS_DB = 100.0
+PSNR_OF_EQUALS_DB = 100.0
 
 
 def rmse(reference: FloatArray, candidate: FloatArray, count: int) -> float:
@@ -33,23 +33,23 @@ def colour_angles_deg(reference: FloatArray, candidate: FloatArray) -> tuple[flo
     return math.degrees(total), int(np.count_nonzero(along + across > 0))
 
 
-def normalised(picture: FloatArray, frame_values: int) -> FloatArray:
-    """A picture over the 99.9th percentile of its frame, which is black outside the picture.
+def white_level(picture: FloatArray, frame_values: int) -> float:
+    """The 99.9th percentile of a picture's frame, which is black outside the picture.
 
-    The published formula also subtracts the 0.01th percentile, but that lies in the black.
+    The published formula takes the 0.01th as its black level, and that is always zero.
     """
     # Sorting is far quicker than selecting where so many values are equal.
     falling = np.sort(picture, axis=None)[::-1]
     rank, fraction = divmod((frame_values - 1) * (1 - _WHITE_PERCENTILE / 100), 1)
     above, below = falling[int(rank) : int(rank) + 2].tolist()
-    return picture / float(above + fraction * (below - above))
+    return float(above + fraction * (below - above))
 
 
 def psnr_db(reference: FloatArray, candidate: FloatArray) -> float:
-    """Against the largest value in either picture; 100 dB if they are equal."""
+    """Against the largest value in either picture; 100 dB if they are equal but for rounding."""
     error = rmse(reference, candidate, reference.size)
     peak = float(max(reference.max(), candidate.max()))
-    return 20 * math.log10(peak / error) if error else _PSNR_OF_EQUALS_DB
+    return min(20 * math.log10(peak / error) if error else math.inf, PSNR_OF_EQUALS_DB)
 
 
 def _inner(a: FloatArray, b: FloatArray) -> float:

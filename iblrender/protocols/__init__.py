@@ -2,11 +2,13 @@
 
 from iblrender.base.errors import InputError
 from iblrender.protocols.protocol import Protocol, SceneLike
+from iblrender.protocols.sphere_array import SPHERE_ARRAY
 from iblrender.protocols.standard import STANDARD
+from iblrender.protocols.three_spheres import THREE_SPHERES
 
 __all__ = ["PROTOCOLS", "STANDARD", "Protocol", "SceneLike", "protocol_named"]
 
-PROTOCOLS = {protocol.name: protocol for protocol in (STANDARD,)}
+PROTOCOLS = {protocol.name: protocol for protocol in (STANDARD, THREE_SPHERES, SPHERE_ARRAY)}
 
 
 def protocol_named(name: str) -> Protocol:

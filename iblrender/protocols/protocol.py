@@ -32,6 +32,8 @@ class Protocol:
     rank_by: str | None = None
     headline: Sequence[str] = ()
     """The metrics that are shown beside the ranking."""
+    published_columns: Sequence[str] = ()
+    """The metrics that papers print, in their order. They get a table of their own."""
     prepare: Callable[[Sky], Sky] | None = None
     """Applied to every sky, on both sides, before it lights anything."""
     whole_sphere: bool = False

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from iblrender.base.errors import InputError, RendererError
-from iblrender.protocols import PROTOCOLS, STANDARD
+from iblrender.protocols import PROTOCOLS, STANDARD, Protocol
 from iblrender.runs.run import Run, case_path
 from iblrender.runs.sources import Source
 from iblrender.runs.staleness import edited_scenes
@@ -81,6 +81,11 @@ def render_again(run: Run, rows: Sequence[Row], resolution: int | None = None) -
     return [outcome.pictures for outcome in outcomes]
 
 
+def _own_scenes(protocol: Protocol, scenes: Sequence[str]) -> list[str]:
+    """Those that the protocol has metrics for without a user's additions."""
+    return [scene for scene in scenes if scene in (protocol.scenes or ())]
+
+
 def _picture_plan(run: Run, resolution: int | None) -> Plan:
     """As the run rendered, with no metric."""
     setup, own_files = run.overview.settings, run.overview.scene_files
@@ -94,7 +99,7 @@ def _picture_plan(run: Run, resolution: int | None) -> Plan:
     protocol = PROTOCOLS.get(setup.protocol_name, STANDARD)
     scenes = [own_files.get(scene.name, scene.name) for scene in setup.scenes]
     options = Options(
-        scenes=scenes if protocol is STANDARD else None,
+        scenes=scenes if protocol is STANDARD else _own_scenes(protocol, scenes),
         match_resolution=setup.match_resolution,
         match_exposure=setup.match_exposure,
         diagnose=False,

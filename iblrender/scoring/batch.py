@@ -157,7 +157,7 @@ def _outcome(plan: Plan, reference: _Side | None, candidate: _Side, pictured: bo
         notes=tuple(dict.fromkeys(_notes(plan, reference, candidate))),
         grid=coarsest([reference.given_on, candidate.given_on]),
     )
-    pictures = pictures_of(truth, seen, plan.settings.resolution) if pictured else {}
+    pictures = pictures_of(truth, seen, plan) if pictured else {}
     return Outcome(scores, pictures=pictures)
 
 

@@ -108,7 +108,10 @@ class Overview(Struct, frozen=True, kw_only=True):
     rank_by: str = ""
     headline: tuple[str, ...] = ()
     """The metrics to show first, from the ranking one on."""
+    published_columns: tuple[str, ...] = ()
     aggregate: Literal["mean", "median"] = "mean"
+    of_skies: bool = True
+    """False where the maps may be rooms: then no sun is looked for."""
     skies: int = 0
     """How many skies a method with no failure is judged on."""
     common_skies: int = 0

@@ -119,6 +119,9 @@ def make_plan(
 
     chosen = next(s for s in (options.scenes, added.scenes, base.scenes, ()) if s is not None)
     scenes = () if options.unpaired else find_scenes(chosen)
+    for scene in scenes:
+        if not scene.built_in and base in PROTOCOLS.values() and scene.name in (base.scenes or ()):
+            raise InputError(f"{scene.path}: has the name of a scene of {base.name}. Rename it.")
     whole_sphere = settings.whole_sphere or base.whole_sphere or added.whole_sphere
     settings, plans = replace(settings, whole_sphere=whole_sphere), []
     if scenes:
@@ -134,6 +137,9 @@ def make_plan(
         metrics=metrics,
         rank_by=rank_by,
         headline=tuple(name for name in dict.fromkeys(shown) if name and name in names),
+        published_columns=tuple(
+            name for name in added.published_columns or base.published_columns if name in names
+        ),
         prepare=added.prepare or base.prepare,
         aggregate=added.aggregate or base.aggregate or "mean",
     )

@@ -89,7 +89,9 @@ def blank_overview(plan: Plan) -> Overview:
         metrics=plan.declarations(),
         rank_by=protocol.rank_by or "",
         headline=tuple(protocol.headline),
+        published_columns=tuple(protocol.published_columns),
         aggregate=protocol.aggregate or "mean",
+        of_skies=protocol.of_skies,
         on_common_skies=options.common_skies,
         methods={},
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from iblrender.scene import SCORED_SCENES
+from iblrender.settings import ANALYTIC
 
 GridName = tuple[str, int, int]
 """A projection, a height and a width."""
@@ -84,7 +85,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         parts = ["+".join(filter(None, names))]
         if self.unpaired:
             parts += ["unpaired", self.grid_text]
-        elif self.scenes:
+        elif self.scenes and self.engine != ANALYTIC:
             sides = sorted({max(scene.width, scene.height) for scene in self.scenes})
             parts += [self.engine, "+".join(map(str, sides))]
         if self.lighting_scenes and set(self.lighting_scenes) != set(SCORED_SCENES):

@@ -42,7 +42,7 @@ def summarise_pairs(blank: Overview, rows: Sequence[Row], methods: Sequence[str]
             spurious_shadows=outcomes["spurious"] if any(outcomes) else None,
             findings=_common_findings(scored.get(method, [])),
             metrics=_aggregates(own, values, blank) if own else {},
-            splits=_splits(own, values, blank.metrics) if own else {},
+            splits=_splits(own, values, blank) if own else {},
         )
 
     resampled_by, groups = resampling_groups(list(every_sky.values()))
@@ -131,25 +131,27 @@ def _sizes(values: FloatArray, metrics: Mapping[str, Declaration]) -> FloatArray
 
 
 def _splits(
-    rows: Sequence[Row], values: FloatArray, metrics: Mapping[str, Declaration]
+    rows: Sequence[Row], values: FloatArray, blank: Overview
 ) -> dict[str, dict[str, Split]]:
     """Mean sizes by the reference's sun, and by each group column."""
     members: dict[str, dict[str, list[int]]] = {"sun": {}, "sun elevation": {}}
     elevations = [row.measured.sun_elevation_deg for row in rows]
     for index in sorted(range(len(rows)), key=lambda index: elevations[index] or 0):
         elevation = elevations[index]
-        labels = {**rows[index].groups, "sun": "hidden" if elevation is None else "visible"}
+        labels = dict(rows[index].groups)
+        if blank.of_skies:
+            labels["sun"] = "hidden" if elevation is None else "visible"
         if elevation is not None:
             bands = (name for top, name in _ELEVATION_BANDS if elevation < top)
             labels["sun elevation"] = next(bands)
         for column, label in labels.items():
             members.setdefault(column, {}).setdefault(label, []).append(index)
 
-    sizes = _sizes(values, metrics)
+    sizes = _sizes(values, blank.metrics)
 
     def split(chosen: list[int]) -> Split:
         means = (number(average(column)) for column in sizes[chosen].T)
-        return Split(len(chosen), dict(zip(metrics, means, strict=True)))
+        return Split(len(chosen), dict(zip(blank.metrics, means, strict=True)))
 
     return {
         column: {label: split(chosen) for label, chosen in parts.items()}

@@ -11,6 +11,8 @@ from iblrender.sky.grid import Grid
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    Table = csr_array[np.float32]
+
 _CACHED_PLANS = 16
 # Rows are worked on this many at a time, so that temporaries stay small beside a 16k panorama.
 _BLOCK_ROWS = 64
@@ -35,25 +37,50 @@ def row_edges(rows: int, *, hemisphere: bool) -> FloatArray:
 
 def resample_bands(radiance: FloatArray, source: Grid, target: Grid) -> FloatArray:
     """Each target texel's mean radiance over the part of it that the source covers."""
-    down, across = _plan(source, target)
-    rows = radiance.reshape(source.height, -1)
-    result = np.empty((*target.shape, 3), np.float32)
-    for start in range(0, target.height, _BLOCK_ROWS):
+    return _averaged(radiance, *_plan(source, target))
+
+
+def block_means(image: FloatArray, height: int, width: int) -> FloatArray:
+    """An (H, W, 3) image at another size, by plain means over areas, with no solid angles."""
+    return _averaged(image, *_plain_plan(image.shape[:2], (height, width)))
+
+
+def _averaged(image: FloatArray, down: "Table", across: "Table") -> FloatArray:
+    rows = image.reshape(len(image), -1)
+    result = np.empty((down.shape[0], across.shape[0] // 3, 3), np.float32)
+    for start in range(0, len(result), _BLOCK_ROWS):
         block = down[start : start + _BLOCK_ROWS] @ rows
         result[start : start + _BLOCK_ROWS] = (across @ block.T).T.reshape(len(block), -1, 3)
     return result
 
 
 @lru_cache(_CACHED_PLANS)
-def _plan(source: Grid, target: Grid) -> tuple["csr_array[np.float32]", "csr_array[np.float32]"]:
+def _plan(source: Grid, target: Grid) -> tuple["Table", "Table"]:
+    rows = (row_edges(g.height, hemisphere=g.projection.hemisphere) for g in (source, target))
+    return _means(*rows), _column_means(source.width, target.width)
+
+
+@lru_cache(_CACHED_PLANS)
+def _plain_plan(source: tuple[int, int], target: tuple[int, int]) -> tuple["Table", "Table"]:
+    rows = _even_edges(source[0]), _even_edges(target[0])
+    return _means(*rows), _column_means(source[1], target[1])
+
+
+def _even_edges(cells: int) -> FloatArray:
+    return np.arange(cells + 1) / cells
+
+
+def _means(old: FloatArray, new: FloatArray) -> "Table":
+    from scipy.sparse import csr_array
+
+    into, out_of, length = overlaps(old, new)
+    share = (length / np.bincount(into, length)[into]).astype(np.float32)
+    return csr_array((share, (into, out_of)), shape=(len(new) - 1, len(old) - 1))
+
+
+def _column_means(old: int, new: int) -> "Table":
+    """For rows whose three channels are interleaved."""
     from scipy.sparse import csr_array, eye_array, kron
 
-    def means(old: FloatArray, new: FloatArray) -> "csr_array[np.float32]":
-        into, out_of, length = overlaps(old, new)
-        share = (length / np.bincount(into, length)[into]).astype(np.float32)
-        return csr_array((share, (into, out_of)), shape=(len(new) - 1, len(old) - 1))
-
-    grids = source, target
-    down = means(*(row_edges(g.height, hemisphere=g.projection.hemisphere) for g in grids))
-    across = means(*(np.arange(g.width + 1) / g.width for g in grids))
-    return down, csr_array(kron(across, eye_array(3, dtype=np.float32), format="csr"))
+    across = _means(_even_edges(old), _even_edges(new))
+    return csr_array(kron(across, eye_array(3, dtype=np.float32), format="csr"))

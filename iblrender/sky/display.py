@@ -7,7 +7,7 @@ from iblrender.base.color import luminance
 from iblrender.sky.grid import grid_of
 from iblrender.sky.model import Sky
 from iblrender.sky.projections import dome_directions
-from iblrender.sky.resample import dome_of_size
+from iblrender.sky.resample import dome_of_size, resample
 
 
 def display_gain(sky: Sky) -> float:
@@ -26,3 +26,8 @@ def thumbnail(sky: Sky, size: int) -> FloatArray:
     sums = [np.bincount(pixel, channel, size**2) for channel in dome.scored_texels.T]
     means = np.stack(sums, axis=1) / np.maximum(np.bincount(pixel, minlength=size**2), 1)[:, None]
     return means.reshape(size, size, 3)[::-1].astype(np.float32)
+
+
+def panorama(sky: Sky, size: int) -> FloatArray:
+    """All of a map as a latlong picture, (size, 2 size, 3)."""
+    return resample(sky, "latlong", size).radiance

@@ -1,5 +1,6 @@
 """One method's number for one metric, with all that a reader must be told about it."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from iblrender.base.text import counted
@@ -94,7 +95,9 @@ def headline_text(overview: Overview, values: Mapping[str, str], missed: str | N
         number, _, count = text.partition(" n=")
         unit = {"EV": " EV", "deg": "°"}.get(metric.unit, "") * (number != UNDEFINED)
         over = f" on {count}" * bool(count)
-        parts.append(f"{(metric.short or metric.title).lower()} {number}{unit}{over}")
+        # An abbreviation such as RMSE keeps its capitals.
+        title = re.sub(r"^.(?![A-Z])", lambda first: first[0].lower(), metric.short or metric.title)
+        parts.append(f"{title} {number}{unit}{over}")
     return ", ".join([*parts, *([missed] if missed else [])])
 
 

@@ -17,7 +17,8 @@ def all_tables(overview: Overview) -> list[Table]:
     if overview.settings.unpaired:
         return population_tables(overview)
     gaps = [scores.differences(overview)] if overview.skies > 1 else []
-    tables = [scores.ranking(overview), *scores.by_method(overview), *gaps]
+    tables = [scores.ranking(overview), scores.as_published(overview)]
+    tables += [*scores.by_method(overview), *gaps]
     return [table for table in (*tables, *scores.splits(overview)) if table.rows]
 
 

@@ -48,6 +48,18 @@ def ranking(overview: Overview) -> Table:
     return Table("Ranking", list(columns), rows, notes, text_columns=2)
 
 
+def as_published(overview: Overview) -> Table:
+    """The columns that papers print under this protocol. It has no rows if there are none."""
+    names = overview.published_columns
+    columns = [column(overview, name) for name in names]
+    rows = [
+        [method_label(overview, method), *(cells[method] for cells in columns)]
+        for method in (ranked_methods(overview) if names else ())
+    ]
+    header = ["Method", *(heading(overview, name) for name in names)]
+    return Table("As papers report it", header, rows, cell_notes(overview, names))
+
+
 def by_metric(overview: Overview, methods: Sequence[str]) -> Table:
     """A row for each metric. For a single pair, also what each value means."""
     single = overview.skies == 1 and len(ranked_methods(overview)) == 1

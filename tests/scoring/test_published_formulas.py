@@ -27,13 +27,12 @@ def test_a_black_pixel_has_no_colour_angle(scale):
     assert published.colour_angles_deg(candidate, candidate) == (0, 15)
 
 
-def test_normalising_takes_the_percentile_of_the_whole_frame():
+def test_white_is_the_percentile_of_the_whole_frame():
     frame = np.zeros((50, 80, 3), np.float32)
     picture = frame[:20, :20]
     picture[:] = np.random.default_rng(0).lognormal(size=picture.shape)
-    low, high = np.percentile(frame, [0.01, 99.9])
-    expected = (picture - low) / (high - low)
-    assert published.normalised(picture, frame.size) == pytest.approx(expected, rel=1e-5)
+    expected = np.percentile(frame, 99.9)
+    assert published.white_level(picture, frame.size) == pytest.approx(expected, rel=1e-5)
 
 
 def test_psnr_takes_its_peak_from_either_picture():

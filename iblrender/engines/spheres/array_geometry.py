@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.engines.spheres.frames import ARRAY_FRAME
 from iblrender.engines.spheres.sampling import dot, unit
 
-SIDE = 256
+SIDE = ARRAY_FRAME[0]
 TURN = float(np.radians(46.3))
 """From the map's +X, towards +Y, to this frame's."""
 RADIUS = 0.0349  # of the sphere that best fits Blender's 1,280 triangles

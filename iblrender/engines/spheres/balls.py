@@ -13,6 +13,7 @@ from scipy import fft
 from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.engines.cache import load_or_compute
 from iblrender.engines.spheres import materials
+from iblrender.engines.spheres.frames import BALL_MAP, BALL_PICTURE
 from iblrender.engines.spheres.sampling import (
     Matrix,
     angles_of,
@@ -29,10 +30,7 @@ from iblrender.engines.spheres.sampling import (
 )
 from iblrender.sky.grid import grid_of
 
-MAP_SHAPE = (128, 256)
-FRAME_SHAPE = (540, 960)
-SIDE = 288
-"""Pixels across the middle of the frame that are rendered. The rest is black."""
+SIDE = BALL_PICTURE[0]
 
 _CAMERA = np.array([0.0, -16.0, 2.0])
 _FOCAL_PX, _APERTURE_RADIUS = 2266.67, 0.085
@@ -49,7 +47,6 @@ _CAMERA_FROM_WORLD = np.array([_RIGHT, np.cross(_BACK, _RIGHT), _BACK], np.float
 # Beyond this radius a pixel mirrors many texels and may be partly covered, so it takes more rays.
 _RIM_PX, _RAYS, _RIM_RAYS = 134, 16, 128
 _ROUGH = {"matte_silver": materials.matte_silver, "diffuse": materials.principled_diffuse}
-BALLS = ("mirror", *_ROUGH)
 # Rings about the view axis × bearings round it. The light's are as fine as the map, so spreading a
 # texel over four of them blurs it as Blender's bilinear lookup does.
 _LIGHT_GRID, _BALL_GRID = (129, 256), (65, 256)
@@ -75,7 +72,7 @@ def ball_mask() -> BoolArray:
 
 
 def render_ball(radiance: FloatArray, ball: str) -> FloatArray:
-    """One of BALLS under a (128, 256, 3) latlong map: (SIDE, SIDE, 3), times each pixel's cover."""
+    """A ball under a (128, 256, 3) latlong map: (SIDE, SIDE, 3), times each pixel's cover."""
     transport, texels = _transport(), radiance.reshape(-1, 3)
     if ball == "mirror":
         return np.asarray(transport.mirror @ texels).reshape(SIDE, SIDE, 3)
@@ -143,9 +140,9 @@ def _mirror_matrix(centres: FloatArray, pixels: IntArray, rays: int) -> Matrix:
     pixel, normal, view = _hits(centres, pixels, rays)
     n_v = dot(normal, view)
     polar, azimuth = angles_of(2 * n_v * normal - view)
-    height, width = MAP_SHAPE
+    height, width = BALL_MAP
     row, column = polar / np.pi * height - 0.5, (0.5 - azimuth / (2 * np.pi)) * width - 0.5
-    texel, weight = bilinear(row, column, MAP_SHAPE)
+    texel, weight = bilinear(row, column, BALL_MAP)
     return matrix_of(weight * materials.mirror(n_v) / rays, pixel, texel, (SIDE**2, height * width))
 
 
@@ -160,12 +157,12 @@ def _rough_matrix(centres: FloatArray, pixels: IntArray, rays: int) -> Matrix:
 
 
 def _to_rings() -> Matrix:
-    rows, columns = texel_angles(*MAP_SHAPE)
+    rows, columns = texel_angles(*BALL_MAP)
     polar, bearing = angles_of(_CAMERA_FROM_WORLD @ towards(rows[:, None], columns).reshape(3, -1))
     rings, bearings = _LIGHT_GRID
     ring = polar / np.pi * (rings - 1)
     node, weight = bilinear(ring, bearing / (2 * np.pi) * bearings, _LIGHT_GRID)
-    solid_angles = np.repeat(grid_of("latlong", *MAP_SHAPE).solid_angles, MAP_SHAPE[1])
+    solid_angles = np.repeat(grid_of("latlong", *BALL_MAP).solid_angles, BALL_MAP[1])
     texel = np.arange(len(solid_angles))
     return matrix_of(weight * solid_angles, node, texel, (rings * bearings, len(texel)))
 
