@@ -1,12 +1,16 @@
 """Which of the package's source files a module's results depend on."""
 
-import ast
 import hashlib
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 _ROOT = Path(__file__).parents[2]
+# Patterns, since parsing the files would add a tenth of a second to the start of every process.
+_IMPORT = re.compile(r"^ *import ([\w.]+)", re.MULTILINE)
+_FROM_IMPORT = re.compile(r"^ *from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_FOR_TYPES_ALONE = re.compile(r"^if TYPE_CHECKING:\n(?:(?: .*)?\n)*", re.MULTILINE)
 
 
 @cache
@@ -28,18 +32,10 @@ def import_closure(module: str, root: Path = _ROOT) -> set[Path]:
     return found
 
 
-@cache
-def _imports(source: Path) -> list[str]:
-    return list(_imported_in(ast.parse(source.read_bytes())))
-
-
-def _imported_in(node: ast.AST) -> Iterator[str]:
+def _imports(source: Path) -> Iterator[str]:
     """Every dotted name that may be an imported module. The package has no relative imports."""
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom) and node.module:
-        yield node.module
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):  # no expression holds an import
-            yield from _imported_in(child)
+    code = _FOR_TYPES_ALONE.sub("", source.read_text(encoding="utf-8"))
+    yield from _IMPORT.findall(code)
+    for module, names in _FROM_IMPORT.findall(code):
+        yield module
+        yield from (f"{module}.{name}" for name in re.findall(r"\w+", names))

@@ -109,8 +109,8 @@ def test_the_key_follows_imports_wherever_a_file_lies(tmp_path):
     files = {
         "tracer.py": "import numpy\nfrom own.deep import moved\ndef f():\n    import own.late",
         "deep/__init__.py": "",
-        "deep/moved.py": "from own.constants import RAYS\nimport own.tracer",
-        "constants.py": "RAYS = 4",
+        "deep/moved.py": "from own import (\n    constants,\n)\nimport own.tracer",
+        "constants.py": "if TYPE_CHECKING:\n    import own.unused\n\nRAYS = 4",
         "late.py": "",
         "unused.py": "import own.tracer",
     }
