@@ -9,13 +9,15 @@ from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.base.errors import InputError
 from iblrender.engines.cache import load_or_trace
 from iblrender.engines.loading import Description, describe, load
-from iblrender.engines.native import mi
+from iblrender.engines.materials import materials_of
+from iblrender.engines.native import Jit, mi
 from iblrender.engines.variants import using
 from iblrender.rendered import Layout
 
 _FINE_SIDE = 768  # rays across the picture, so that few edge pixels pass for whole ones
 _GROUND_HEIGHT = 1e-3
 _SAME = 1e-3  # albedos and normals closer than this are one surface's
+_MOST_PANES = 8  # that the sky is looked for behind
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def _trace(description: Description) -> Layout:
     integrator = mi.load_dict({"type": "aov", "aovs": aovs})
     loaded = load(description, zoom=zoom, sampler="independent")
     seen = np.array(mi.render(loaded, integrator=integrator, spp=1))[..., -3 * aovs.count(":") :]
-    return _plan_view(seen, zoom) if scene.plan_view else _any_view(seen, zoom)
+    return _plan_view(seen, zoom) if scene.plan_view else _any_view(loaded, seen, zoom)
 
 
 def _by_pixel(fine: np.ndarray, zoom: int) -> np.ndarray:
@@ -53,19 +55,33 @@ def _by_pixel(fine: np.ndarray, zoom: int) -> np.ndarray:
     return blocks.reshape(zoom**2, height, width, -1)
 
 
-def _any_view(seen: FloatArray, zoom: int) -> Layout:
-    hit = np.asarray(seen[..., 3:6].any(axis=-1))
-    covered = np.asarray(_by_pixel(_with_neighbours(hit), zoom).all(axis=(0, 3)))
+def _any_view(scene: Jit, seen: FloatArray, zoom: int) -> Layout:
+    covered = _wholly(np.asarray(seen[..., 3:6].any(axis=-1)), zoom)
+    bsdfs = (bsdf for _, of_shape in materials_of(scene) for bsdf in of_shape)
+    if any(mi.has_flag(bsdf.flags(), mi.BSDFFlags.Null) for bsdf in bsdfs):
+        # Sky behind a mask or a thin pane is still sky, unless the picture shows nothing else.
+        hiding_sky = covered & _wholly(_stopped(scene), zoom)
+        covered = hiding_sky if hiding_sky.any() else covered
     nowhere = np.zeros_like(covered)
     no_panel = np.full(nowhere.shape, -1, np.int8)
     return Layout(covered, nowhere, covered, no_panel, nowhere, seen[::zoom, ::zoom, :3].copy())
 
 
-def _with_neighbours(hit: BoolArray) -> BoolArray:
-    """Where a ray and its eight neighbours all hit: a sliver of sky can hold the sun."""
-    padded = np.pad(hit, 1, mode="edge")
+def _stopped(scene: Jit) -> BoolArray:
+    """Which rays are scattered by a surface, and do not pass straight through all to the sky."""
+    paths = {"type": "path", "max_depth": _MOST_PANES + 1, "rr_depth": _MOST_PANES + 1}
+    # The film has no alpha, but `aov` writes that of the integrator in it, before its own channel.
+    integrator = mi.load_dict({"type": "aov", "aovs": "depth:depth", "paths": paths})
+    mi.render(scene, integrator=integrator, spp=1)
+    alpha = np.array(scene.sensors()[0].film().bitmap())[..., -2]
+    return np.asarray(alpha > 0)
+
+
+def _wholly(rays: BoolArray, zoom: int) -> BoolArray:
+    """The pixels whose rays are all true, and those beside them: a sliver can hold the sun."""
+    padded = np.pad(rays, 1, mode="edge")
     rows = padded[:-2] & padded[1:-1] & padded[2:]
-    return np.asarray(rows[:, :-2] & rows[:, 1:-1] & rows[:, 2:])
+    return np.asarray(_by_pixel(rows[:, :-2] & rows[:, 1:-1] & rows[:, 2:], zoom).all(axis=(0, 3)))
 
 
 def _plan_view(seen: FloatArray, zoom: int) -> Layout:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import ROOT, ball, cloudy, diffuse, scene_xml
+from support import ROOT, ball, cloudy, diffuse, ground, scene_xml
 
 from iblrender import InputError, Sky, render
 from iblrender.engines import plan_scenes, render_scene
@@ -67,6 +67,24 @@ def test_only_pixels_that_wholly_see_the_scene_are_scored(tmp_path):
     assert not layout.scored[farthest_corner > 12].any()
     assert np.array_equal(layout.on_object, layout.scored)
     assert not layout.on_ground.any()
+
+
+@pytest.mark.parametrize(
+    ("material", "variant"),
+    [
+        ('"thindielectric">', "auto"),
+        (f'"mask"><float name="opacity" value="0.5"/>{diffuse(0.5)}', "scalar"),
+    ],
+)
+def test_sky_behind_a_pane_is_not_scored(tmp_path, material, variant):
+    pane = ground().replace(diffuse(0.5), f"<bsdf type={material}</bsdf>")
+    layouts = []
+    for number, shapes in enumerate(["", pane]):
+        path = tmp_path / f"{number}.xml"
+        path.write_text(scene_xml(shapes + ball(diffuse(0.5), "0, -2, 0")))
+        layouts.append(render(cloudy(rows=32), path, **QUICK, variant=variant).layout)
+    assert layouts[0].scored.sum() > 150
+    assert np.mean(layouts[0].scored != layouts[1].scored) < 0.01
 
 
 def test_the_layout_of_an_edited_scene_is_refused(tmp_path, monkeypatch):
