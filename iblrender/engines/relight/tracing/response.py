@@ -10,6 +10,7 @@ from iblrender.engines.loading import Description
 from iblrender.engines.materials import specular_shapes
 from iblrender.engines.native import Jit
 from iblrender.engines.relight.direct import DirectLight, Lights
+from iblrender.engines.relight.low_rank import lit_pixels
 from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.tracing.bounce import gather_bounce, landing_points
 from iblrender.engines.relight.tracing.patches import Patches, grow_patches
@@ -42,11 +43,9 @@ class Response:
         From `Light.cells` of a batch, (B, 2, cells, 3), to (B, 3, pixels). Each light is a product
         of its own, so that no rounding depends on the batch.
         """
-        count, pixels = len(cell_fluxes), self.tint.shape[1]
-        fluxes = np.ascontiguousarray(cell_fluxes.reshape(count, -1, 3).swapaxes(1, 2))
-        amounts = self.coefficients @ fluxes[..., None]
-        blocks = amounts.reshape(3 * count, 1, -1) @ self.basis[:, None]
-        return np.asarray(blocks.swapaxes(0, 1).reshape(count, 3, -1)[..., :pixels] * self.tint)
+        fluxes = np.ascontiguousarray(cell_fluxes.reshape(len(cell_fluxes), -1, 3).swapaxes(1, 2))
+        lit = lit_pixels(self.basis, self.coefficients, self.tint, fluxes[:, :, None])
+        return np.asarray(lit[:, :, 0])
 
 
 def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers) -> Response:
