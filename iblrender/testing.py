@@ -7,7 +7,7 @@ from iblrender.base.errors import InputError
 from iblrender.checks.limits import Limit, check_limit, default_limits
 from iblrender.checks.outcome import Check, require_evidence
 from iblrender.protocols import Protocol, SceneLike
-from iblrender.scoring.in_memory import SkyLike, score
+from iblrender.scoring.in_memory import SkyLike, as_sky, score
 from iblrender.settings import DEFAULT_SPP
 from iblrender.sky import Sky, read_sky
 
@@ -35,8 +35,8 @@ def assert_same_lighting(
 ) -> None:
     """Fail unless each metric lies within its limit of its ideal.
 
-    Each sky is a Sky, an array or a file. Without `limits`, those of `iblrender check` apply.
-    The other keywords are those of `compare`.
+    Each sky is a Sky, an array, a tensor or a file. Without `limits`, those of `iblrender check`
+    apply. The other keywords are those of `compare`.
     """
     __tracebackhide__ = True
     wanted = [Limit.of(name, most, "worst", name) for name, most in (limits or {}).items()]
@@ -74,4 +74,4 @@ def assert_same_lighting(
 def _as_sky(sky: SkyLike | str | os.PathLike[str], projection: str | None) -> Sky:
     if isinstance(sky, str | os.PathLike):
         return read_sky(sky, projection)
-    return sky if isinstance(sky, Sky) else Sky(sky, projection or "")
+    return as_sky(sky, projection or "", "sky")

@@ -1,6 +1,7 @@
 """Score skies that are in memory."""
 
 import os
+import typing
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -17,8 +18,16 @@ from iblrender.scoring.scores import REFERENCE, Row, Scores
 from iblrender.settings import DEFAULT_SPP, Settings
 from iblrender.sky import Sky
 
-SkyLike = Sky | FloatArray
-Skies = Sequence[SkyLike] | FloatArray
+
+@typing.runtime_checkable
+class Tensor(typing.Protocol):
+    """PyTorch's, which is known by its method so that PyTorch need not be imported."""
+
+    def detach(self) -> Any: ...
+
+
+SkyLike = Sky | FloatArray | Tensor
+Skies = Sequence[SkyLike] | FloatArray | Tensor
 
 _CANDIDATE = "candidate"
 
@@ -48,9 +57,10 @@ def score(
 ) -> Results:
     """Score each method's skies against the references of the same place. Nothing is written.
 
-    Each set is a (B, H, W, 3) array, or a sequence of arrays or Sky objects. `candidates` maps each
-    method's label to its set. `projection` is that of the arrays, for all or by label, and the
-    ground truth's label is "reference". `diagnose=False` saves the search for likely causes.
+    Each set is a (B, H, W, 3) array, a (B, 3, H, W) PyTorch tensor, or a sequence of single skies.
+    `candidates` maps each method's label to its set. `projection` is that of the arrays and
+    tensors, for all or by label, and the ground truth's label is "reference". `diagnose=False`
+    saves the search for likely causes.
 
     A sky that cannot be scored stops nothing: it is listed in the result's `problems`.
     """
@@ -91,6 +101,7 @@ def compare(
     reference: SkyLike,
     candidate: SkyLike,
     *,
+    projection: str | None = None,
     protocol: str | Protocol = "iblrender",
     scenes: Iterable[SceneLike] | None = None,
     whole_sphere: bool = False,
@@ -107,11 +118,13 @@ def compare(
     """Light the scenes with both skies and measure the difference: candidate minus reference.
 
     It is `score` for one pair, and raises InputError where that would record a problem.
+    Each sky is a Sky, an (H, W, 3) array or a (3, H, W) tensor. A Sky has its own `projection`.
     `perceptual` adds LPIPS and CLIP-IQA, with `weights` from a folder if one is named.
     """
     (row,) = score(
         [reference],
         [candidate],
+        projection=projection,
         protocol=protocol,
         scenes=scenes,
         whole_sphere=whole_sphere,
@@ -129,6 +142,18 @@ def compare(
     if row.scores is None:
         raise InputError(row.failure)
     return row.scores
+
+
+def as_sky(sky: SkyLike, projection: str, name: str) -> Sky:
+    if isinstance(sky, str | os.PathLike):
+        raise InputError(f"{sky}: is a path, not a sky. Use read_sky(path), or evaluate.")
+    if isinstance(sky, Tensor):
+        tensor = sky.detach()
+        is_channel_last = tensor.ndim > 2 and tensor.shape[-1] == 3 != tensor.shape[-3]
+        return Sky.from_tensor(
+            tensor.movedim(-1, -3) if is_channel_last else tensor, projection, name
+        )
+    return sky if isinstance(sky, Sky) else Sky(sky, projection, name)
 
 
 def _rows(
@@ -183,12 +208,6 @@ def _loaders(
         raise InputError(f"names: give {len(skies)} different ones, one for each reference.")
     named = [*map(str, names), *range(len(names), len(skies))]  # a surplus is refused later
     return {
-        str(name): partial(_as_sky, sky, projection, f"{label}[{name}]")
+        str(name): partial(as_sky, sky, projection, f"{label}[{name}]")
         for name, sky in zip(named, skies, strict=False)
     }
-
-
-def _as_sky(sky: SkyLike, projection: str, name: str) -> Sky:
-    if isinstance(sky, str | os.PathLike):
-        raise InputError(f"{sky}: is a path, not a sky. Use read_sky(path), or evaluate.")
-    return sky if isinstance(sky, Sky) else Sky(sky, projection, name)

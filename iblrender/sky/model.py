@@ -100,7 +100,8 @@ class Sky:
         if tuple(tensor.shape[:-2]) not in ((3,), (1, 3)) or not tensor.is_floating_point():
             raise InputError(
                 f"{name}: a tensor must hold one sky as (3, H, W) floats, "
-                f"not {tuple(tensor.shape)} {tensor.dtype}."
+                f"not {tuple(tensor.shape)} {tensor.dtype}. "
+                "Give a batch to iblrender.score, or to iblrender.torch.LightingMetric."
             )
         channels = tensor.detach().float().cpu().numpy().reshape(3, *tensor.shape[-2:])
         return cls(np.moveaxis(channels, 0, -1), projection, name)
