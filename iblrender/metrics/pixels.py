@@ -8,10 +8,14 @@ from iblrender.metrics.metric import UndefinedError, ev_between
 from iblrender.sky.directions import angle_between_deg
 
 _DARK_SHARE = 0.01  # of the reference's mean: keeps black pixels from ruling a logarithm
+# Under a candidate this many times darker the floor sinks with it. A fixed floor would cap the
+# error at 6.6 EV, and a black sky would beat one that is 7 EV too bright.
+_DARKEST = 16
 
 
 def log_ratio(reference: FloatArray, candidate: FloatArray) -> FloatArray:
-    floor = _DARK_SHARE * _mean_level(reference)
+    level = min(_mean_level(reference), _DARKEST * float(candidate.mean()))
+    floor = max(_DARK_SHARE * level, 1e-37)
     return np.log2((candidate + floor) / (reference + floor))
 
 

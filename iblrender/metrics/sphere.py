@@ -28,15 +28,16 @@ def headline_metric(scenes: Sequence[str]) -> Metric:
     )
 
 
-def picture_metric(scene: str, since: int = 1) -> Metric:
+def picture_metric(scene: str) -> Metric:
     return Metric(
         f"{scene}.rms_ev",
         pixels.rms_ev,
         title="Whole picture",
         unit="EV",
-        formula="RMS of log2((c + ε) / (r + ε)) over pixels and channels; ε is 1% of r's mean",
+        formula="RMS of log2((c + ε) / (r + ε)) over pixels and channels; ε is 1% of r's mean, "
+        "or 16% of c's if that is less",
         tolerance=0.02,
-        since=since,
+        since=2,
     )
 
 
@@ -87,7 +88,7 @@ def shading_metrics(scene: str, since: int = 1) -> tuple[Metric, ...]:
             tolerance=0.3,
             since=since,
         ),
-        picture_metric(scene, since),
+        picture_metric(scene),
     )
 
 

@@ -70,6 +70,6 @@ def test_a_baseline_checks_a_new_run_and_says_what_moved_by_definition(jit):
 
     save("clipped/dull.npy", expose(read_sky("clipped/dull.npy"), 1))
     evaluate("truth", ["clipped", "coarse"], **how)
-    worse = cli("check", "run", *BASELINE, "--metric", "sphere.*").stdout
+    worse = cli("check", "run", *BASELINE, "--metric", "sphere.illumination_ev").stdout
     assert "dull: sphere.illumination_ev went from 0 to 1" in worse
     assert "definition" not in worse

@@ -34,7 +34,7 @@ def errors(truth, candidates):
 
 
 @few
-@given(skies, st.floats(0.05, 2))
+@given(skies, st.floats(0.05, 12))
 def test_exposure_off_by_k_costs_about_k(sky, k):
     assert errors(sky, [expose(sky, k), expose(sky, -k)]) == pytest.approx([k, k], rel=0.08)
 
@@ -62,7 +62,7 @@ def test_the_known_ways_to_cheat_lose():
         "dim": lambda sky: expose(sky, -0.1),
         "smeared": lambda sky: change_sun(sky, diameter_deg=40),
         "tiny": lambda sky: resample(sky, "skylatlong", 4),
-        "bright": lambda sky: expose(sky, 1.1),
+        "bright": lambda sky: expose(sky, 10),
         "black": lambda sky: expose(sky, -20),
     }
     methods = {name: list(map(fault, truths)) for name, fault in spoil.items()}
