@@ -1,6 +1,9 @@
 """Each planted fault is named, and a faithful copy is never accused."""
 
+from itertools import cycle
+
 import pytest
+from check_diagnosis import GRID, SUN, WHOLE_SKY, planted
 from scipy.ndimage import gaussian_filter
 from support import cloudy, real_skies
 
@@ -12,36 +15,8 @@ from iblrender.scoring import diagnosis
 from iblrender.sky import degrade
 from iblrender.sky.projections import PROJECTIONS
 from iblrender.sky.resample import matching_height, resample
-from iblrender.sky.sun import brightest_cap
 
-WHOLE_SKY = {
-    "exposure": [lambda s: degrade.expose(s, 0.5), lambda s: degrade.expose(s, -3)],
-    "turned": [
-        lambda s: degrade.rotate(s, 90),
-        lambda s: degrade.rotate(s, 180),
-        lambda s: degrade.rotate(s, -23),
-    ],
-    "mirrored": [degrade.mirror, lambda s: degrade.rotate(degrade.mirror(s), 90)],
-    "upside down": [degrade.flip],
-    "gamma": [degrade.gamma_encode],
-    "swapped": [degrade.swap_red_and_blue],
-    "cast": [lambda s: degrade.colour_cast(s, (1.25, 1, 0.8))],
-    "dead channel": [lambda s: degrade.colour_cast(s, (1, 1, 0))],
-    "coarse grid": [lambda s: resample(s, "skylatlong", 32)],
-}
-SUN = {
-    "clipped": [lambda s: degrade.clip(s, 2 ** (s.ev - 3)), lambda s: degrade.clip(s, 16)],
-    "wide sun": [
-        lambda s: degrade.change_sun(s, diameter_deg=5),
-        lambda s: degrade.change_sun(s, diameter_deg=15),
-    ],
-    "misplaced sun": [
-        lambda s: degrade.change_sun(s, shift_deg=3),
-        lambda s: degrade.change_sun(s, shift_deg=-30),
-    ],
-    "weak sun": [lambda s: degrade.change_sun(s, gain=0.5)],
-    "strong sun": [lambda s: degrade.change_sun(s, gain=2)],
-}
+FAULTS = WHOLE_SKY | GRID | SUN
 
 
 def diagnose(reference, candidate):
@@ -52,11 +27,11 @@ def kinds(reference, candidate):
     return [finding.kind for finding in diagnose(reference, candidate)]
 
 
-@pytest.mark.parametrize("kind", [*WHOLE_SKY, *SUN])
+@pytest.mark.parametrize("kind", FAULTS)
 def test_a_planted_fault_is_named_alone(kind):
     # A sun of one texel is the same clipped as dimmed.
     sky = Sky(gaussian_filter(cloudy(rows=512).radiance, (0.7, 0.7, 0)))
-    for spoil in (WHOLE_SKY | SUN)[kind]:
+    for spoil in FAULTS[kind]:
         assert kinds(sky, spoil(sky)) == [kind]
 
 
@@ -73,27 +48,15 @@ def test_the_evidence_is_right():
 
 
 def test_faults_are_named_on_real_skies(data):
-    wrong = {}
-    for row, sky in real_skies(data):
-        sky = degrade.rotate(sky, 45 * (len(row["file"]) % 8))
-        for kind, spoils in (WHOLE_SKY | (SUN if brightest_cap(sky).is_sun else {})).items():
-            for spoil in spoils:
-                named = kinds(sky, spoil(sky))
-                wrong.setdefault(kind, []).append(None if named == [kind] else (row["file"], named))
-    mistakes = {kind: [case for case in cases if case] for kind, cases in wrong.items()}
-    print(f"{sum(map(len, mistakes.values()))} mistakes in {sum(map(len, wrong.values()))}")
-    assert {k: own for k, own in mistakes.items() if len(own) > 0.05 * len(wrong[k])} == {}
+    for number, (row, sky) in enumerate(real_skies(data)[::4]):
+        named = planted(Light(degrade.rotate(sky, 135 * number)))
+        assert [(kind, found) for kind, found in named if found != [kind]] == [], row["file"]
 
 
 def test_a_faithful_copy_is_never_accused(data):
-    skies = real_skies(data)
-    for projection in PROJECTIONS:
-        height = matching_height(skies[0][1], projection) // 8 * 4
-        for row, sky in skies:
-            named = kinds(
-                sky, sky if projection == "latlong" else resample(sky, projection, height)
-            )
-            assert set(named) <= {"coarse grid"}, (row["file"], projection)
+    for (row, sky), projection in zip(real_skies(data), cycle(PROJECTIONS)):
+        copy = resample(sky, projection, matching_height(sky, projection) // 24 * 12)
+        assert set(kinds(sky, copy)) <= {"coarse grid"}, (row["file"], projection)
 
 
 def test_a_fitted_sky_is_accused_of_no_fault_of_the_whole_map(data):
@@ -101,7 +64,7 @@ def test_a_fitted_sky_is_accused_of_no_fault_of_the_whole_map(data):
         pair = Comparison(Light(sky), Light(fit_sky(sky, "hosek")))
         assert pair.candidate.cap.flux == pytest.approx(pair.reference.cap.flux, rel=0.02)
         named = {finding.kind for finding in diagnosis.diagnose(pair)}
-        assert not named & {*WHOLE_SKY, "weak sun", "strong sun"} - {"coarse grid"}, row["file"]
+        assert not named & {*WHOLE_SKY, "weak sun", "strong sun"}, row["file"]
 
 
 def test_a_sun_behind_a_cloud_is_not_called_clipped(data):

@@ -4,6 +4,7 @@ They are read from small copies by medians, so that nothing done to the sun can 
 named only if undoing it removes most of the difference between the two maps.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from iblrender.sky.degrade import flip
 from iblrender.sky.resample import dome_of_size
 
 _ROWS, _COLUMNS = 16, 128
+_TRIED_ROWS = 128
 _LEFT_OVER = 0.5  # the share of the difference that undoing a cause may leave
 _LEAST_GAMMA = 1.3
 _LEAST_CAST_EV = 0.07
@@ -105,7 +107,7 @@ def whole_sky_faults(reference: Sky, candidate: Sky) -> tuple[list[Finding], Glo
     if turn and (undone := _if_better(_logs(truth, turn.undone, candidate), logs)):
         findings, logs = [turn.finding], undone
     elif logs.scatter_ev > _SAME_SKY_EV and (
-        undone := _if_better(_upright(truth, candidate), logs)
+        undone := _if_better(_upright(truth, seen, candidate), logs)
     ):
         text = (
             f"upside down: flipped, it lies {undone.scatter_ev:.2f} EV from the reference, "
@@ -167,12 +169,21 @@ def _if_better(undone: _Logs | None, logs: _Logs) -> _Logs | None:
     return undone if undone and _explains(undone.least_misfit_ev, logs.least_misfit_ev) else None
 
 
-def _upright(truth: FloatArray, candidate: Sky) -> _Logs | None:
+def _upright(truth: FloatArray, seen: FloatArray, candidate: Sky) -> _Logs | None:
+    """The candidate flipped, if that could be the right way up."""
+    grid = candidate.grid
+    # Every few texels of a large panorama will do. Most candidates that are tried are upright.
+    step = math.gcd(*grid.shape, max(grid.height // _TRIED_ROWS, 1)) ** grid.projection.cylindrical
+    sample = candidate.radiance[step // 2 :: step, step // 2 :: step]
     try:
-        flipped = flip(candidate)
+        flipped = flip(Sky(sample, candidate.projection))
     except BlackSkyError:
         return None
-    return _logs(truth, _small(flipped), flipped)
+    small = _small(flipped)
+    logs = _logs(truth, small, flipped)
+    # Plain ground can lie nearer a sky than another sky does, but it is darker than its own.
+    is_sky = np.median(small) > np.median(seen) or (logs and logs.scatter_ev < 2 * _SAME_SKY_EV)
+    return logs if is_sky else None
 
 
 def _small(sky: Sky) -> FloatArray:
