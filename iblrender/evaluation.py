@@ -19,7 +19,7 @@ from iblrender.runs.pairing import DEFAULT_REFERENCE_SUFFIX
 from iblrender.runs.run import Run, finish_run
 from iblrender.runs.sources import Pairing
 from iblrender.runs.store import Store, open_store
-from iblrender.scoring.plan import Options, make_plan, weights_source
+from iblrender.scoring.plan import Options, make_plan, scenes_of, weights_source
 from iblrender.scoring.results import Results
 from iblrender.scoring.scores import REFERENCE
 from iblrender.scoring.setup import Reading
@@ -78,8 +78,12 @@ def evaluate(
     if (workers is not None and workers < 1) or verify < 0:
         raise InputError("workers must be at least 1, and verify at least 0.")
     settings = Settings(engine, variant, resolution, seed, spp, whole_sphere)
+    scenes = () if unpaired else scenes_of(protocol, scenes)
+    suffixes = reference_suffix, candidate_suffix
+    inputs = inputs_of(Path(reference), candidates, *suffixes, unpaired, scenes)
     options = Options(
         scenes=scenes,
+        stored_reference=bool(inputs.stored_scenes),
         rank_by=rank_by,
         match_resolution=match_resolution,
         match_exposure=match_exposure,
@@ -87,10 +91,15 @@ def evaluate(
         unpaired=unpaired,
         weights=weights_source(perceptual, weights),
     )
-    inputs = inputs_of(Path(reference), candidates, reference_suffix, candidate_suffix, unpaired)
     # A cluster's workers have working folders of their own.
     pairing = (inputs if client is None else inputs.absolute()).pairing(unpaired)
     readings = _readings(pairing, projection, rotate_deg or {}, mirror, flip, exposure or {})
+    needs_maps = match_resolution or match_exposure or verify or readings[REFERENCE].changes()
+    if inputs.stored_scenes and needs_maps:
+        raise InputError(
+            f"{reference}: holds renders, not maps, so it cannot be matched, turned, exposed or "
+            "verified. Drop that option, or give the maps."
+        )
     plan = replace(
         make_plan(protocol, settings, options, any_worker(client).call), readings=readings
     )

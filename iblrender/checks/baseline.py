@@ -26,6 +26,7 @@ class _Settings(msgspec.Struct, frozen=True, kw_only=True):
     protocol_version: int
     extension: str | None = None
     whole_sphere: bool = False
+    stored_reference: bool = False
     match_resolution: bool
     common_grid: GridName | None = None
     match_exposure: bool
@@ -62,6 +63,7 @@ class Baseline(msgspec.Struct, frozen=True):
             ("scene and metric version", version, own.protocol_version),
             ("added protocol", stored.extension, own.extension),
             ("--whole-sphere", stored.whole_sphere, own.whole_sphere),
+            ("use of stored renders", stored.stored_reference, own.stored_reference),
             ("--match-resolution", stored.match_resolution, own.match_resolution),
             ("common grid", stored.common_grid or own.common_grid, own.common_grid),
             ("--match-exposure", stored.match_exposure, own.match_exposure),

@@ -109,6 +109,7 @@ def command(
 
     REFERENCE and each CANDIDATE are files or folders. Given alone, REFERENCE is a CSV manifest, or
     a folder with NAME_gt.exr beside NAME.exr. In options, the ground truth's label is `reference`.
+    Under three-spheres it may be a folder of renders: mirror/NAME.exr, and so on for each ball.
 
     The same command resumes. If any sky cannot be scored, the others are, and the exit code is 2.
     """

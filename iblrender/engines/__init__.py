@@ -12,6 +12,7 @@ from iblrender.engines.rendering import (
     stock_render,
     warm_scenes,
 )
+from iblrender.engines.spheres.rendering import read_render
 from iblrender.engines.variants import library_versions, set_thread_count
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "cache_folder",
     "library_versions",
     "plan_scenes",
+    "read_render",
     "render",
     "render_scene",
     "scene_digest",

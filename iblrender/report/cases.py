@@ -44,6 +44,7 @@ def shown_cases(run: Run) -> tuple[list[dict[str, Any]], dict[str, Any]]:
                     ),
                 ]
                 for name, part in parts.items()
+                if f"reference/{part}" in pictures
             ]
             places = " and ".join(name for name, sky in skies.items() if sky == row.sky)
             values = {n: value_text(row.value(n), metrics[n]) for n in run.overview.headline}

@@ -71,7 +71,7 @@ class _Execution:
         self.tasks: list[_Task] = []
         self.fingerprint = fingerprint(self.plan.own)
         pairs = request.pairing.pairs
-        paths = (path for pair in pairs for path in (pair.reference, pair.candidate) if path)
+        paths = (path for pair in pairs for path in pair.files)
         self.files = store.digests(dict.fromkeys(paths))
 
     def run(self) -> Run:
@@ -92,8 +92,8 @@ class _Execution:
         return finish_run(self.store, self.folder, rows, overview, request.inputs.absolute())
 
     def _sources(self, pair: Pair) -> tuple[Source | None, Source]:
-        readings = self.plan.readings
-        reference = Source(pair.reference, readings[REFERENCE]) if pair.reference else None
+        readings, truth = self.plan.readings, pair.reference
+        reference = Source(truth, readings[REFERENCE], pair.renders) if truth else None
         return reference, Source(pair.candidate, readings[pair.method])
 
     def _sets(self) -> dict[str, list[Loader]]:
@@ -124,19 +124,18 @@ class _Execution:
 
     def _task(self, pair: Pair, digest: str) -> _Task:
         sources = self._sources(pair)
-        sides = [(self.files[side.path][1], side.reading) for side in sources if side]
+        sides = [(self.files[p][1], side.reading) for side in sources if side for p in side.files]
         return _Task(pair, hashlib.sha256(f"{digest}{sides}".encode()).hexdigest()[:32], *sources)
 
     def _row(self, task: _Task) -> Row:
         pair = task.pair
-        sides = (path for path in (pair.reference, pair.candidate) if path)
         return Row(
             pair.method,
             pair.sky,
             failure=self.failures.get((pair.method, pair.sky)),
             groups=pair.groups,
             key=task.key,
-            files=tuple((str(path.absolute()), *self.files[path]) for path in sides),
+            files=tuple((str(path.absolute()), *self.files[path]) for path in pair.files),
         )
 
     def _work(self, tasks: list[_Task], label: str, pictured: bool, keeps_cases: bool) -> None:
@@ -191,9 +190,9 @@ class _Execution:
         return local_workers(count)
 
     def _changed_meanwhile(self, task: _Task) -> str | None:
-        for source in task.reference, task.candidate:
-            if source and file_status(source.path) != self.files[source.path][0]:
-                return f"{source.path}: changed while it was being scored. Run the command again."
+        for path in task.pair.files:
+            if file_status(path) != self.files[path][0]:
+                return f"{path}: changed while it was being scored. Run the command again."
         return None
 
     def _save_pictures(self, task: _Task, outcome: Outcome, keeps_cases: bool) -> None:

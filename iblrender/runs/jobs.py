@@ -37,7 +37,10 @@ class Fatal(Outcome):
 
 def run_job(job: Job) -> dict[int, Outcome]:
     groups = [
-        (reference.read if reference else None, [source.read for source in candidates.values()])
+        (
+            reference.read_reference if reference else None,
+            [source.read for source in candidates.values()],
+        )
         for reference, candidates in job.groups.items()
     ]
     numbers = [number for candidates in job.groups.values() for number in candidates]

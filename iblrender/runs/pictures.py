@@ -59,22 +59,26 @@ def render_again(run: Run, rows: Sequence[Row], resolution: int | None = None) -
     """The pictures of scored rows that share a reference, from their files."""
     setup = run.overview.settings
 
-    def source(row: Row, side: int, label: str) -> Source:
+    def paths(row: Row) -> list[Path]:
         if not row.files:
             raise InputError(
                 f"{run.folder}: its skies were scored in memory, so it has no pictures."
             )
-        path, status, digest = row.files[side]
-        if has_changed(path, status, digest):
-            raise InputError(f"{path}: has changed or gone since the run. Compare again.")
-        return Source(Path(path), setup.readings[label])
+        for file in row.files:
+            if has_changed(*file):
+                raise InputError(f"{file[0]}: has changed or gone since the run. Compare again.")
+        return [Path(file[0]) for file in row.files]
 
-    reference = source(rows[0], 0, REFERENCE).read
-    candidates = [source(row, 1, row.method).read for row in rows]
+    *truths, _ = paths(rows[0])
+    scenes = [scene.name for scene in setup.scenes] if setup.stored_reference else []
+    renders = tuple(zip(scenes, truths, strict=False))
+    reference = Source(truths[0], setup.readings[REFERENCE], renders)
+    candidates = [Source(paths(row)[-1], setup.readings[row.method]).read for row in rows]
     plan = _picture_plan(run, resolution)
     if setup.match_resolution and not plan.grid:  # protocol 1 named no grid for the whole run
-        plan = replace(plan, grid=coarsest(grid_name(read()) for read in (reference, *candidates)))
-    outcomes = list(score_groups(plan, [(reference, candidates)], pictured=True))
+        grids = (grid_name(read()) for read in (reference.read, *candidates))
+        plan = replace(plan, grid=coarsest(grids))
+    outcomes = list(score_groups(plan, [(reference.read_reference, candidates)], pictured=True))
     for outcome in outcomes:
         if outcome.failure:
             raise InputError(outcome.failure)

@@ -3,16 +3,32 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from iblrender.engines import read_render
+from iblrender.scoring.measuring import StoredSky
 from iblrender.scoring.setup import Reading
 from iblrender.sky import Sky
 from iblrender.sky.degrade import expose
 from iblrender.sky.reading import read_one_of_many
+
+StoredRenders = tuple[tuple[str, Path], ...]
+"""The file of each scene, by its name."""
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
     reading: Reading
+    renders: StoredRenders = ()
+    """What stands for a reference that has no map. `path` is then the first of them."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(path for _, path in self.renders) or (self.path,)
+
+    def read_reference(self) -> Sky | StoredSky:
+        if not self.renders:
+            return self.read()
+        return StoredSky({scene: read_render(path, scene) for scene, path in self.renders})
 
     def read(self) -> Sky:
         how = self.reading
@@ -30,6 +46,14 @@ class Pair:
     """None in an unpaired run."""
     candidate: Path
     groups: dict[str, str] = field(default_factory=dict)
+    renders: StoredRenders = ()
+    """As a Source's, of the reference."""
+
+    @property
+    def files(self) -> list[Path]:
+        """The reference's, and last the candidate's."""
+        others = (path for _, path in self.renders[1:])
+        return [path for path in (self.reference, *others, self.candidate) if path]
 
 
 @dataclass(frozen=True)

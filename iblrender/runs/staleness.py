@@ -58,8 +58,7 @@ def _changed_pairs(run: Run) -> Iterator[tuple[str, str]]:
         return
     scored = {(row.method, row.sky): [Path(file[0]) for file in row.files] for row in run.rows}
     for pair in pairing.pairs:
-        files = [path for path in (pair.reference, pair.candidate) if path]
-        if scored.pop((pair.method, pair.sky), None) != files:
+        if scored.pop((pair.method, pair.sky), None) != pair.files:
             yield pair.method, f"{pair.sky}: {pair.candidate} has been added since the run"
     for method, sky in scored:
         yield method, f"{sky}: is no longer among the run's inputs"

@@ -11,7 +11,7 @@ from iblrender.lighting import Light
 from iblrender.metrics.comparison import Comparison
 from iblrender.scene import find_scene
 from iblrender.scoring.diagnosis import diagnose
-from iblrender.scoring.measuring import LitSky, measure, probed_shadow
+from iblrender.scoring.measuring import LitSky, StoredSky, measure, probed_shadow
 from iblrender.scoring.pictures import Pictures, pictures_of
 from iblrender.scoring.plan import Plan
 from iblrender.scoring.populations import characterise
@@ -26,7 +26,7 @@ from iblrender.sky.resample import resample
 
 Loader = Callable[[], Sky]
 """Gives a sky when its turn comes, or raises InputError."""
-Group = tuple[Loader | None, Sequence[Loader]]
+Group = tuple[Callable[[], Sky | StoredSky] | None, Sequence[Loader]]
 """A reference and its candidates. In an unpaired set there is no reference."""
 
 # A batch ends at either limit, so that memory does not grow with the set.
@@ -52,7 +52,8 @@ class _Side:
     """As it was given, where exposures are matched."""
 
 
-_Pair = tuple[_Side | None, _Side]
+_Reference = _Side | StoredSky | None
+_Pair = tuple[_Reference, _Side]
 
 
 def score_groups(plan: Plan, groups: Iterable[Group], pictured: bool = False) -> Iterator[Outcome]:
@@ -80,27 +81,31 @@ def coarsest(grids: Iterable[GridName | None]) -> GridName | None:
 
 def _prepared_pairs(plan: Plan, groups: Iterable[Group]) -> Iterator[_Pair | InputError]:
     for load_reference, candidates in groups:
-        reference = None
+        reference: _Reference = None
         try:
-            reference = load_reference and _prepare(plan, load_reference, None)
+            reference = load_reference and _prepared_reference(plan, load_reference())
         except InputError as error:
             yield from [InputError(str(error))] * len(candidates)
             continue
         for load in candidates:
             try:
-                yield reference, _prepare(plan, load, reference)
+                yield reference, _prepare(plan, load(), reference)
             except InputError as error:
                 yield InputError(str(error))  # without the traceback, which holds the sky
 
 
-def _prepare(plan: Plan, load: Loader, reference: _Side | None) -> _Side:
+def _prepared_reference(plan: Plan, given: Sky | StoredSky) -> _Side | StoredSky:
+    return given if isinstance(given, StoredSky) else _prepare(plan, given, None)
+
+
+def _prepare(plan: Plan, sky: Sky, reference: _Reference) -> _Side:
     with one_blas_thread():
-        sky, options = load(), plan.options
+        options = plan.options
         given_on, notes = grid_name(sky), sky.notes
         if reference is None and options.diagnose and plan.protocol.of_skies:
             notes += tuple(signs_of_trouble(sky))
         level = median_luminance(sky) if options.match_exposure else None
-        if level and reference and reference.median_luminance:
+        if level and isinstance(reference, _Side) and reference.median_luminance:
             sky = expose(sky, math.log2(reference.median_luminance / level))
         if plan.grid and options.match_resolution:
             Light(sky, plan.settings.whole_sphere)  # refuses what resampling would cover up
@@ -112,7 +117,7 @@ def _prepare(plan: Plan, load: Loader, reference: _Side | None) -> _Side:
 
 def _sides(batch: Sequence[_Pair | InputError]) -> list[_Side]:
     pairs = (pair for pair in batch if not isinstance(pair, InputError))
-    return list(dict.fromkeys(side for pair in pairs for side in pair if side))
+    return list(dict.fromkeys(side for pair in pairs for side in pair if isinstance(side, _Side)))
 
 
 def _score_batch(plan: Plan, batch: Sequence[_Pair | InputError], pictured: bool) -> list[Outcome]:
@@ -139,12 +144,18 @@ def _render(plan: Plan, skies: Sequence[LitSky], pictured: bool) -> None:
                 sky.renders[scene.name] = render
 
 
-def _outcome(plan: Plan, reference: _Side | None, candidate: _Side, pictured: bool) -> Outcome:
+def _outcome(plan: Plan, reference: _Reference, candidate: _Side, pictured: bool) -> Outcome:
     if reference is None:
         assert plan.grid is not None
         alone = characterise(candidate.lit.light, plan.grid, plan.options.weights)
         level = candidate.median_luminance
         return Outcome(replace(alone, grid=candidate.given_on, median_luminance=level))
+
+    if isinstance(reference, StoredSky):
+        scores = measure(plan.protocol.metrics, None, reference, candidate.lit)
+        notes = tuple(f"Candidate: {note}." for note in candidate.notes)
+        pictures = pictures_of(reference, candidate.lit, plan) if pictured else {}
+        return Outcome(replace(scores, notes=notes, grid=candidate.given_on), pictures=pictures)
 
     truth, seen = reference.lit, candidate.lit
     pair, of_skies = Comparison(truth.light, seen.light), plan.protocol.of_skies

@@ -24,9 +24,20 @@ class LitSky:
     """Of the metrics that take the reference alone."""
 
 
+@dataclass(frozen=True, eq=False)
+class StoredSky:
+    """A reference of which there is no map, but only renders."""
+
+    renders: dict[str, Render]
+
+
 def measure(
-    metrics: Sequence[Metric], pair: Comparison, reference: LitSky, candidate: LitSky
+    metrics: Sequence[Metric],
+    pair: Comparison | None,
+    reference: LitSky | StoredSky,
+    candidate: LitSky,
 ) -> Scores:
+    """`pair` is None where the reference has no map."""
     scores = Scores(dict.fromkeys(metric.name for metric in metrics))
     for metric in sorted(metrics, key=lambda metric: bool(metric.parts)):
         try:
@@ -42,7 +53,7 @@ def measure(
         scores.by_name[metric.name] = float(value)
         if math.isfinite(error):
             scores.standard_errors[metric.name] = float(error)
-        if metric.level:
+        if metric.level and pair:
             scores.levels[metric.name] = float(metric.level(pair))
     return scores
 
@@ -55,9 +66,14 @@ def probed_shadow(reference: LitSky, candidate: LitSky) -> ShadowOutcome | None:
 
 
 def _from_skies(
-    metric: Metric, pair: Comparison, reference: LitSky, candidate: LitSky
+    metric: Metric, pair: Comparison | None, reference: LitSky | StoredSky, candidate: LitSky
 ) -> tuple[float, float]:
     """A value, and its standard error or NaN."""
+    if metric.group != SKY and metric.takes in ("pixels", "renders", "probes"):
+        renders = reference.renders[metric.group], candidate.renders[metric.group]
+        return measure_with_error(metric, *renders)
+    if pair is None or isinstance(reference, StoredSky):
+        raise UndefinedError("the reference is stored renders, with no map", "reference")
     if metric.takes == "comparison":
         return metric.function(pair), math.nan
     if metric.takes == "skies":
@@ -66,10 +82,7 @@ def _from_skies(
         if metric.name not in reference.own_values:
             reference.own_values[metric.name] = metric.function(reference.light.sky)
         return reference.own_values[metric.name], math.nan
-    if metric.group == SKY:
-        return metric.function(*(side.rgb for side in pair.on_one_grid)), math.nan
-    renders = reference.renders[metric.group], candidate.renders[metric.group]
-    return measure_with_error(metric, *renders)
+    return metric.function(*(side.rgb for side in pair.on_one_grid)), math.nan
 
 
 def _from_parts(metric: Metric, scores: Scores) -> tuple[float, float]:

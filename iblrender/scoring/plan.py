@@ -33,6 +33,7 @@ class Options:
     match_exposure: bool = False
     common_skies: bool = False
     unpaired: bool = False
+    stored_reference: bool = False
     diagnose: bool = True
     weights: str | None = None
     """Of the perceptual metrics, if they are wanted: see `weights_source`."""
@@ -82,6 +83,7 @@ class Plan:
             seed=settings.seed,
             spp=settings.spp if "path" in engines else None,
             whole_sphere=settings.whole_sphere,
+            stored_reference=options.stored_reference,
             match_resolution=options.match_resolution,
             match_exposure=options.match_exposure,
             unpaired=options.unpaired,
@@ -110,18 +112,9 @@ def make_plan(
     call: Callable[..., Any] = lambda function, *arguments: function(*arguments),
 ) -> Plan:
     """`call` runs a function where the rendering will be done, which may be on a cluster."""
-    own = None if isinstance(protocol, str) or protocol in PROTOCOLS.values() else protocol
-    if own and not isinstance(own, Protocol):
-        raise InputError(f"{own!r}: a protocol is a name, or an iblrender.Protocol.")
-    base = _base_of(protocol_named(protocol) if isinstance(protocol, str) else protocol)
-    added = own if own and own.extends else Protocol(base.name)
+    own, base, added = _parts_of(protocol)
     _require_sense(base, own, options)
-
-    chosen = next(s for s in (options.scenes, added.scenes, base.scenes, ()) if s is not None)
-    scenes = () if options.unpaired else find_scenes(chosen)
-    for scene in scenes:
-        if not scene.built_in and base in PROTOCOLS.values() and scene.name in (base.scenes or ()):
-            raise InputError(f"{scene.path}: has the name of a scene of {base.name}. Rename it.")
+    scenes = () if options.unpaired else scenes_of(protocol, options.scenes)
     whole_sphere = settings.whole_sphere or base.whole_sphere or added.whole_sphere
     settings, plans = replace(settings, whole_sphere=whole_sphere), []
     if scenes:
@@ -146,9 +139,28 @@ def make_plan(
     return Plan(merged, own, scenes, tuple(plans), settings, replace(options, scenes=None))
 
 
+def scenes_of(protocol: str | Protocol, chosen: Iterable[SceneLike] | None) -> tuple[Scene, ...]:
+    """The caller's, or else the protocol's."""
+    _, base, added = _parts_of(protocol)
+    scenes = find_scenes(next(s for s in (chosen, added.scenes, base.scenes, ()) if s is not None))
+    for scene in scenes:
+        if not scene.built_in and base in PROTOCOLS.values() and scene.name in (base.scenes or ()):
+            raise InputError(f"{scene.path}: has the name of a scene of {base.name}. Rename it.")
+    return scenes
+
+
 def weights_source(perceptual: bool, folder: str | os.PathLike[str] | None) -> str | None:
     """Where the perceptual metrics' weights come from; None if they are not wanted."""
     return str(Path(folder).absolute()) if folder else HUB if perceptual else None
+
+
+def _parts_of(protocol: str | Protocol) -> tuple[Protocol | None, Protocol, Protocol]:
+    """The user's protocol, if it is one; the one that it builds on; and what it adds to that."""
+    own = None if isinstance(protocol, str) or protocol in PROTOCOLS.values() else protocol
+    if own and not isinstance(own, Protocol):
+        raise InputError(f"{own!r}: a protocol is a name, or an iblrender.Protocol.")
+    base = _base_of(protocol_named(protocol) if isinstance(protocol, str) else protocol)
+    return own, base, own if own and own.extends else Protocol(base.name)
 
 
 def _base_of(protocol: Protocol) -> Protocol:

@@ -65,7 +65,7 @@ class Row:
     key: str = ""
     """Names its scores and its pictures in a run's folder."""
     files: tuple[tuple[str, str, str], ...] = ()
-    """The path, status and digest of the reference's file, if any, then of the candidate's."""
+    """The path, status and digest of the reference's files, if any, then of the candidate's."""
 
     def value(self, metric: str) -> float:
         return math.nan if self.scores is None else self.scores.get(metric, math.nan)

@@ -62,6 +62,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     seed: int
     spp: int | None
     whole_sphere: bool = False
+    stored_reference: bool = False
+    """Whether the ground truth was given as renders, and not as maps."""
     match_resolution: bool
     match_exposure: bool
     unpaired: bool
@@ -93,6 +95,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         grid = "" if self.unpaired else f"-{self.grid_text}"
         options = {
             "whole-sphere": self.whole_sphere,
+            "stored-reference": self.stored_reference,
             f"match-resolution{grid}": self.match_resolution,
             "match-exposure": self.match_exposure,
             "common-skies": on_common_skies,
