@@ -1,7 +1,7 @@
 """Rays from the peaks of a sky, aimed at the shapes that mirror, refract or let light through."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from iblrender.base.arrays import FloatArray
 from iblrender.engines.materials import has_delta, is_specular, lobes_by_side, specular_shapes
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (
+    Landing,
+    follow,
     lattice,
     opaque_uint,
     ray_through,
@@ -67,6 +69,14 @@ class Launch:
         in_shell = (distance > self.shell.x) & (distance <= self.shell.y)
         return in_shell & ((owner == self.shape) | (self.shape == nothing))
 
+    def followed(self, scene: Jit) -> Landing:
+        """Through plain mirrors and glass. Its weight is the RGB flux that lands."""
+        landing = follow(
+            scene, self.ray, self.choice, self.branch, from_light=True, active=self.unblocked
+        )
+        counts = self.on_target(landing.first_hit) & (landing.events > 0) & ~landing.escaped
+        return replace(landing, weight=dr.select(counts, self.flux * landing.weight, 0))
+
 
 @dataclass(frozen=True)
 class _Target:
@@ -111,7 +121,8 @@ class Targets:
 
         sphere = dr.gather(mi.Vector4f, self._spheres, target)
         centre = mi.Point3f(sphere.x, sphere.y, sphere.z)
-        ray, flux, unblocked = ray_to_sphere(self.scene, beams, centre, sphere.w, index, stream)
+        uniform = mi.Point3f(*(lattice(index, axis, stream) for axis in range(3)))
+        ray, flux, unblocked = ray_to_sphere(self.scene, beams, centre, sphere.w, uniform)
         return Launch(
             ray,
             flux / mi.Float(blocks << block_bits),
@@ -125,12 +136,15 @@ class Targets:
 
 
 def ray_to_sphere(
-    scene: Jit, beams: DeviceBeams, centre: Jit, radius: Jit, index: Jit, stream: Jit
+    scene: Jit, beams: DeviceBeams, centre: Jit, radius: Jit, uniform: Jit
 ) -> tuple[Jit, Jit, Jit]:
-    """A ray from a beam into a sphere, its flux were it the only one, and whether it gets there."""
-    direction, flux = beams.at(mi.UInt32(lattice(index, 2, stream) * beams.count))
+    """A ray from a beam into a sphere, its flux were it the only one, and whether it gets there.
+
+    Of the three uniform numbers, two place the ray and the last picks the beam.
+    """
+    direction, flux = beams.at(mi.UInt32(uniform.z * beams.count))
     # It starts on a disc that faces the beam and covers the sphere.
-    square = mi.Point2f(lattice(index, 0, stream), lattice(index, 1, stream))
+    square = mi.Point2f(uniform.x, uniform.y)
     disc = mi.warp.square_to_uniform_disk_concentric(square) * radius
     across = dr.normalize(mi.Vector3f(direction.z + 1e-9, 0, -direction.x))
     offset = across * disc.x + dr.cross(direction, across) * disc.y

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from iblrender.engines.aiming import DeviceBeams, Targets
 from iblrender.engines.bins import BinSizes, sky_bin, surface_key
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import follow
 
 
 @dataclass(frozen=True)
@@ -34,18 +33,9 @@ class LightTracer:
 
     def caustics(self, beams: DeviceBeams, photons: float, seed: Jit) -> Deposit:
         """Where about so many rays land, after at least one specular event."""
-        launch = self.targets.launch(beams, photons, seed)
-        landing = follow(
-            self.scene,
-            launch.ray,
-            launch.choice,
-            launch.branch,
-            from_light=True,
-            active=launch.unblocked,
-        )
+        landing = self.targets.launch(beams, photons, seed).followed(self.scene)
         hit, size = landing.hit, self.sizes.surface
         normal = mi.Vector3f(dr.mulsign(hit.sh_frame.n, hit.wi.z))
         key, in_reach = surface_key(hit.p, normal, size)
-        counts = launch.on_target(landing.first_hit) & (landing.events > 0) & ~landing.escaped
-        value = dr.select(counts & in_reach, launch.flux * landing.weight / size**2, 0)
+        value = dr.select(in_reach, landing.weight / size**2, 0)
         return Deposit(key, value, surface_key(hit.p, normal, size, wide=True)[0])

@@ -3,12 +3,10 @@
 import numpy as np
 
 from iblrender.engines.bins import BinSizes, sky_bin, surface_area
+from iblrender.engines.hashed import HashedKeys, hashed, padded
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.path.photons import Photons, landing_key
-from iblrender.engines.rays import opaque_uint, to_floats, to_uints
-
-_HASH_FACTOR = 0x9E3779B97F4A7C15  # 2^64 over the golden ratio; being odd, it keeps keys distinct
-_SPARE = 2  # rows after the last bin, which end a search and keep an empty table a table
+from iblrender.engines.rays import to_floats, to_uints
 
 
 class PhotonMap:
@@ -19,7 +17,7 @@ class PhotonMap:
 
     def __init__(self, photons: Photons, sizes: BinSizes, seed: int) -> None:
         self.sizes = sizes
-        hashes = photons.key * np.uint64(_HASH_FACTOR)
+        hashes = hashed(photons.key)
         order = np.argsort(hashes, kind="stable")
         hashes, flux = hashes[order], photons.flux[order].astype(np.float64)
         opens_bin = np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)]
@@ -34,25 +32,20 @@ class PhotonMap:
         drawn = np.searchsorted(running, bin_of + steps)
         drawn = np.clip(drawn, first[bin_of], (first + counts - 1)[bin_of])
 
-        bits = max(len(first), 1).bit_length()
-        bucket_of = (hashes[first] >> np.uint64(64 - bits)).astype(np.intp)
-        buckets = np.bincount(bucket_of, minlength=2**bits)
-        self._shift = opaque_uint(64 - bits)
-        self._bucket_starts = to_uints(np.cumsum(buckets) - buckets)
-        self._hashes = mi.UInt64(np.append(hashes[first], np.full(_SPARE, 2**64 - 1, np.uint64)))
-        self._ranges = to_uints(_padded(np.stack([first, counts], axis=1)))
-        self._sums = to_floats(_padded(sums))
-        self._sources = to_floats(_padded(photons.source[order[drawn]]))
+        self._keys = HashedKeys(hashes[first])
+        self._ranges = to_uints(padded(np.stack([first, counts], axis=1)))
+        self._sums = to_floats(padded(sums))
+        self._sources = to_floats(padded(photons.source[order[drawn]]))
 
     def glint(self, direction: Jit, active: Jit) -> Jit:
         """RGB radiance of the peaks, as the mean over the bin of a direction."""
-        place, found = self._find(sky_bin(direction, self.sizes.sky), active)
+        place, found = self._keys.find(sky_bin(direction, self.sizes.sky), active)
         return dr.gather(mi.Color3f, self._sums, place, found) / self.sizes.sky**2
 
     def radiance(self, hit: Jit, bounced: bool, longest: Jit, uniform: Jit, active: Jit) -> Jit:
         """RGB radiance that a hit sends back, from photons of at most `longest` segments."""
         size = self.sizes.surface
-        place, found = self._find(landing_key(hit, size, bounced), active)
+        place, found = self._keys.find(landing_key(hit, size, bounced), active)
         first, count = dr.gather(mi.Vector2u, self._ranges, place, found)
         drawn = first + dr.minimum(mi.UInt32(uniform * mi.Float(count)), count - 1)
         *towards, length = dr.gather(mi.Vector4f, self._sources, drawn, found)
@@ -63,22 +56,3 @@ class PhotonMap:
         value = hit.bsdf().eval(mi.BSDFContext(), hit, hit.to_local(direction), found) / cosine
         area = surface_area(hit.p, mi.Vector3f(hit.n), size) * size**2
         return dr.select(found, value * dr.gather(mi.Color3f, self._sums, place, found) / area, 0)
-
-    def _find(self, key: Jit, active: Jit) -> tuple[Jit, Jit]:
-        """The place of each key's bin, and whether it has one."""
-        wanted = key * mi.UInt64(_HASH_FACTOR)
-        bucket = mi.UInt32(wanted >> mi.UInt64(self._shift))
-
-        def at(place: Jit) -> tuple[Jit, Jit]:
-            return place, dr.gather(mi.UInt64, self._hashes, place, active)
-
-        place, held = dr.while_loop(
-            at(dr.gather(mi.UInt32, self._bucket_starts, bucket, active)),
-            lambda _, held: active & (held < wanted),
-            lambda place, _: at(place + 1),
-        )
-        return place, active & (held == wanted)
-
-
-def _padded(rows: np.ndarray) -> np.ndarray:
-    return np.pad(rows, ((0, _SPARE), (0, 0)))

@@ -13,6 +13,7 @@ from iblrender.engines.relight.direct import DirectLight, Lights
 from iblrender.engines.relight.gathering import Caustics
 from iblrender.engines.relight.links import DeviceLinks
 from iblrender.engines.relight.receivers import DeviceReceivers
+from iblrender.engines.relight.spots import Spots
 from iblrender.engines.relight.tracing.traced import traced_scene
 from iblrender.engines.sky_lookup import DeviceDome
 from iblrender.lighting.light import Light
@@ -37,6 +38,7 @@ class RelightEngine:
             self.open_sky = None
         sizes = BinSizes(*traced.bin_sizes.tolist())
         self.caustics = Caustics(self.scene, sizes, traced.bin_keys, bins) if bins else None
+        self.spots = traced.spots and Spots(self.scene, traced.spots, self.pixels)
 
     def render(self, lights: Sequence[Light], seed: int) -> list[FloatArray]:
         """A picture, (height, width, 3), for each light."""
@@ -51,6 +53,8 @@ class RelightEngine:
         """Add to the matrix's picture, (3, pixels), all that needs rays or the sky's own texels."""
         lights = Lights.of(light.beams_from(seed)) if light.peaks else None
         seen = self._sky_and_caustics(light, lights, seed)
+        if self.spots and lights:
+            image += self.spots.radiance(lights.beams, lights.flux, seed)
         if seen is not None:
             image += np.asarray(seen).reshape(3, -1)
         if lights:

@@ -24,8 +24,6 @@ def find_obstacle(description: Description, variant: str) -> str | None:
         return "the scalar variant cannot trace for relighting"
     if description.pixels * lowest_v(description.whole_sphere) > MOST_PIXELS:
         return f"{description.width}×{description.height} pixels need too much memory to relight"
-    if description.scene.built_in:
-        return None
     scene = load(description)
     bsdfs = {bsdf for _, of_shape in materials_of(scene) for bsdf in of_shape}
     if others := sorted({_name(bsdf) for bsdf in bsdfs if not _is_plain(bsdf)}):
@@ -33,8 +31,9 @@ def find_obstacle(description: Description, variant: str) -> str | None:
     has_specular = bool(specular_shapes(scene))
     if 0 <= description.max_depth < (_SHALLOWEST_SPECULAR_DEPTH if has_specular else 2):
         return f"{name} cuts its paths at a max_depth of {description.max_depth}"
-    tracer = LightTracer(scene, choose_bin_sizes(scene)) if has_specular else None
-    if tracer and tracer.aperture_bins > MOST_APERTURE_BINS:
+    if not has_specular or description.scene.built_in:
+        return None
+    if LightTracer(scene, choose_bin_sizes(scene)).aperture_bins > MOST_APERTURE_BINS:
         return f"the mirrors and glass of {name} are far larger than its picture"
     return None
 

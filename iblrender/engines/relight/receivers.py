@@ -86,16 +86,18 @@ class DeviceReceivers:
     def point(self, receiver: Jit, index: Jit, across: Jit, down: Jit) -> tuple[Jit, Jit, Jit]:
         """Position, normal and weight: of stored point `index`, or at a place in a plane pixel."""
         first, count = dr.gather(mi.Vector2u, self._extent, receiver)
-        shape = (8, dr.width(receiver))
-        packed = dr.gather(mi.ArrayXf, self._points, first + (index & (count - 1)), shape=shape)
-        spans = dr.gather(mi.ArrayXf, self._spans, receiver, shape=shape)
-        position = mi.Point3f(
-            _vector(packed, 0) + _vector(spans, 0) * across + _vector(spans, 4) * down
-        )
-        total = dr.norm(_vector(packed, 3))
-        normal = dr.select(total > 0, _vector(packed, 3) / total, mi.Vector3f(0, 1, 0))
-        blue = dr.maximum(1 - packed[6] - packed[7], 0)
-        return position, normal, total * mi.Color3f(packed[6], packed[7], blue)
+        position, normal, weight = unpacked(self._points, first + (index & (count - 1)))
+        spans = dr.gather(mi.ArrayXf, self._spans, receiver, shape=(8, dr.width(receiver)))
+        return position + _vector(spans, 0) * across + _vector(spans, 4) * down, normal, weight
+
+
+def unpacked(points: Jit, index: Jit) -> tuple[Jit, Jit, Jit]:
+    """Position, normal and weight of one of the points that `Points.packed` gave."""
+    packed = dr.gather(mi.ArrayXf, points, index, shape=(8, dr.width(index)))
+    total = dr.norm(_vector(packed, 3))
+    normal = dr.select(total > 0, _vector(packed, 3) / total, mi.Vector3f(0, 1, 0))
+    blue = dr.maximum(1 - packed[6] - packed[7], 0)
+    return mi.Point3f(_vector(packed, 0)), normal, total * mi.Color3f(packed[6], packed[7], blue)
 
 
 def surface_point(landing: Landing) -> tuple[Jit, Jit, Jit]:

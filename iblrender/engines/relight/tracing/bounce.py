@@ -1,6 +1,7 @@
 """One bounce of light: what receivers get from patches, and from the sky by way of glass."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from iblrender.base.progress import track
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import Landing, follow, lattice, opaque_uint
 from iblrender.engines.relight.cells import cell_towards
+from iblrender.engines.relight.interior import DeviceInterior
 from iblrender.engines.relight.receivers import DeviceReceivers, Points, Receivers, surface_point
 from iblrender.engines.relight.tracing.patches import Patches
 from iblrender.lighting.cell_grid import CELL_SOLID_ANGLES
@@ -20,8 +22,12 @@ _RECEIVERS_PER_KERNEL = 512
 _RAYS_PER_POINT = 8
 
 
-def landing_points(scene: Jit, pixels: DeviceReceivers) -> Points:
-    """Where light that reaches the pixels, and the light before that, last bounced."""
+def landing_points(scene: Jit, pixels: DeviceReceivers) -> tuple[Points, float]:
+    """Where light that reaches the pixels, and the light before that, last bounced.
+
+    With them comes the scene's enclosure: the share of paths from its pixels' surfaces that meet
+    two more surfaces before the sky.
+    """
     generations = []
     sources, rays = pixels, max(1, _POOL_RAYS // pixels.count)
     for generation in range(_POOL_GENERATIONS):
@@ -34,22 +40,35 @@ def landing_points(scene: Jit, pixels: DeviceReceivers) -> Points:
         if not len(generations[-1].weight):
             break
         sources, rays = DeviceReceivers(Receivers.of(generations[-1][:, None])), 1
-    return Points(*map(np.concatenate, zip(*(vars(g).values() for g in generations), strict=True)))
+    pool = Points(*map(np.concatenate, zip(*(vars(g).values() for g in generations), strict=True)))
+    started = max(1, _POOL_RAYS // pixels.count) * pixels.moment.any(axis=(0, 1)).sum()
+    return pool, len(generations[1].weight) / started if len(generations) > 1 else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    """Radiance of a run of receivers per unit of each source, (3, receivers, sources)."""
+
+    rows: slice
+    from_cells: FloatArray
+    """Per unit flux of each sky cell, by way of mirrors and glass."""
+    from_patches: FloatArray
+    """Per unit radiance of each patch."""
+    from_interior: FloatArray
+    """The part of that which comes straight from the interior's bins; empty without one."""
 
 
 def gather_bounce(
     scene: Jit,
     receivers: DeviceReceivers,
     patches: Patches | None,
+    interior: DeviceInterior | None,
     cells: int,
     rays: int,
     label: str = "",
-) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
-    """For runs of receivers, radiance per unit flux of each cell and unit radiance of each patch.
-
-    Both have the shape (3, receivers, sources).
-    """
-    columns = cells + (len(patches.receivers) if patches else 0)
+) -> Iterator[Gathered]:
+    patch_count = len(patches.receivers) if patches else 0
+    columns = cells + patch_count * (2 if interior else 1)
     starts = range(0, receivers.count, _RECEIVERS_PER_KERNEL)
     for start in track(starts, label) if label else starts:
         count = min(_RECEIVERS_PER_KERNEL, receivers.count - start)
@@ -63,6 +82,9 @@ def gather_bounce(
             on_patch = dr.max(albedo) > 0
             column = dr.select(on_patch, cells + patches.find(position, normal, on_patch), column)
             counts |= on_patch
+            if interior:
+                inside = interior.importance(position, normal, on_patch & (landing.events == 0)) > 0
+                column += dr.select(inside, mi.UInt32(patch_count), 0)
         sums = [dr.zeros(mi.Float, count * columns) for _ in range(3)]
         for total, channel in zip(sums, weight, strict=True):
             dr.scatter_add(
@@ -71,7 +93,10 @@ def gather_bounce(
         dr.eval(sums)
         gathered = np.stack([np.array(total).reshape(count, columns) for total in sums])
         from_cells = gathered[..., :cells] / CELL_SOLID_ANGLES[:cells].astype(np.float32)
-        yield slice(start, start + count), from_cells, gathered[..., cells:]
+        from_patches, from_interior = np.split(gathered[..., cells:], [patch_count], axis=2)
+        if interior:
+            from_patches += from_interior
+        yield Gathered(slice(start, start + count), from_cells, from_patches, from_interior)
 
 
 def _bounce(

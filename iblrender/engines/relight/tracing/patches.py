@@ -14,9 +14,10 @@ from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import to_floats, to_uints
 from iblrender.engines.relight.receivers import Points, Receivers
 
-_PATCHES = 2048
+_PATCHES, _REGIONS = 2048, 512
 _POINTS_PER_PATCH = 64
 _NORMAL_WEIGHT = 0.3  # a quarter turn counts as much as crossing the busy part of the scene
+_MOST_POINTS = 2**19  # about; more only cost time
 _LEAF = 7
 
 
@@ -28,6 +29,11 @@ class Patches:
     nodes: Jit
     """A k-d tree: (axis, first child), or (_LEAF, patch)."""
     thresholds: Jit
+    pool: Points
+    members: list[IntArray]
+    """The points of the pool that lie in each patch."""
+    region: IntArray
+    """Of each patch: its leaf when the tree had only `_REGIONS` of them."""
 
     def find(self, position: Jit, normal: Jit, active: Jit) -> Jit:
         features = _features(position, normal, self.centre, self.reach)
@@ -46,6 +52,8 @@ class Patches:
 
 
 def grow_patches(pool: Points) -> Patches:
+    # An odd step, which keeps the lattice of the rays well spread.
+    pool = pool[:: len(pool.weight) // _MOST_POINTS | 1]
     centre = np.median(pool.position, axis=0)
     reach = float(np.median(np.linalg.norm(pool.position - centre, axis=1))) or 1.0
     position, normal = (
@@ -55,22 +63,29 @@ def grow_patches(pool: Points) -> Patches:
 
     nodes, thresholds = np.zeros((2 * _PATCHES, 2), np.uint32), np.zeros(2 * _PATCHES)
     leaves = [_leaf(features, 0, np.arange(features.shape[1]))]
+    ancestor = np.arange(2 * _PATCHES)
     while len(leaves) < _PATCHES and leaves[0][0] < 0:
         child = 2 * len(leaves) - 1
         _, node, axis, threshold, members = heapq.heappop(leaves)
         nodes[node], thresholds[node] = (axis, child), threshold
+        if len(leaves) + 1 >= _REGIONS:
+            ancestor[child : child + 2] = ancestor[node]
         beyond = features[axis, members] > threshold
         heapq.heappush(leaves, _leaf(features, child, members[~beyond]))
         heapq.heappush(leaves, _leaf(features, child + 1, members[beyond]))
 
-    chosen = []
-    for patch, (_, node, _, _, members) in enumerate(leaves):
-        nodes[node] = _LEAF, patch
-        chosen.append(members[np.arange(_POINTS_PER_PATCH) * len(members) // _POINTS_PER_PATCH])
-    shuffled = np.random.default_rng(0).permuted(np.array(chosen), axis=1)
-    return Patches(
-        Receivers.of(pool[shuffled]), centre, reach, to_uints(nodes), to_floats(thresholds)
-    )
+    leaf_nodes, of_patch = [leaf[1] for leaf in leaves], [leaf[4] for leaf in leaves]
+    nodes[leaf_nodes] = [(_LEAF, patch) for patch in range(len(leaves))]
+    receivers = Receivers.of(pool[spread_through(of_patch, _POINTS_PER_PATCH)])
+    region = np.unique(ancestor[leaf_nodes], return_inverse=True)[1]
+    tree = to_uints(nodes), to_floats(thresholds)
+    return Patches(receivers, centre, reach, *tree, pool, of_patch, region)
+
+
+def spread_through(groups: list[IntArray], count: int) -> IntArray:
+    """So many members of each group, evenly spaced through it and shuffled: (groups, count)."""
+    chosen = [members[np.arange(count) * len(members) // count] for members in groups]
+    return np.random.default_rng(0).permuted(np.array(chosen), axis=1)
 
 
 def _leaf(

@@ -10,10 +10,14 @@ from iblrender.engines.loading import Description
 from iblrender.engines.materials import specular_shapes
 from iblrender.engines.native import Jit
 from iblrender.engines.relight.direct import DirectLight, Lights
+from iblrender.engines.relight.interior import DeviceInterior, find_interior
 from iblrender.engines.relight.low_rank import lit_pixels
 from iblrender.engines.relight.receivers import DeviceReceivers
+from iblrender.engines.relight.spots import SpotResponse
 from iblrender.engines.relight.tracing.bounce import gather_bounce, landing_points
+from iblrender.engines.relight.tracing.exchange import Exchange
 from iblrender.engines.relight.tracing.patches import Patches, grow_patches
+from iblrender.engines.relight.tracing.regions import spot_response, unit_regions
 from iblrender.engines.relight.tracing.visibility import PARTIAL, classify
 from iblrender.lighting.beams import cell_beams
 from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_SOLID_ANGLES, cell_count
@@ -21,6 +25,9 @@ from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_SOLID_ANGLES, cell_c
 # Each count leaves its own noise under 0.1% of a picture, once summed over a sky.
 _DIRECT_RAYS, _PATCH_DIRECT_RAYS = 32, 16  # per cell, where an edge crosses it
 _BOUNCE_RAYS, _PATCH_BOUNCE_RAYS = 2048, 4096
+# From this enclosure on, the peaks' bounced light is followed for each sky. The built-in scenes
+# have under 0.05, and a room over 0.8.
+_ENCLOSED = 0.2
 _RANK = 160  # fewer blur the soft shadows of bright clouds; more only cost time
 _OVERSAMPLING = 32  # of the randomised SVD
 _BLOCK = 256  # pixels, whose part of the basis stays in the processor's cache for a whole batch
@@ -48,7 +55,9 @@ class Response:
         return np.asarray(lit[:, :, 0])
 
 
-def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers) -> Response:
+def trace_response(
+    scene: Jit, description: Description, pixels: DeviceReceivers
+) -> tuple[Response, SpotResponse | None]:
     name = description.scene.name
     count = cell_count(description.whole_sphere)
     lights = Lights.of(cell_beams(16, count))
@@ -63,17 +72,7 @@ def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers
             scene, pixels, lights[cells], states[cells], _DIRECT_RAYS
         )
 
-    pool = landing_points(scene, pixels)
-    diffuse_bounces = description.max_depth - 2 if description.max_depth >= 0 else np.inf
-    patches = grow_patches(pool) if len(pool.weight) and diffuse_bounces else None
-    if patches or specular_shapes(scene):
-        glow = _patch_radiance(scene, patches, lights, diffuse_bounces)
-        label = f"Tracing {name} (once): bounced light"
-        for rows, from_cells, from_patches in gather_bounce(
-            scene, pixels, patches, count, _BOUNCE_RAYS, label
-        ):
-            matrix[:, rows, 1] = from_patches @ glow
-            matrix[:, rows, 0] += from_cells + matrix[:, rows, 1]
+    spots = _add_bounced_light(matrix, scene, description, pixels, lights)
 
     tint = np.linalg.norm(pixels.moment, axis=0)
     tint = np.maximum(tint / np.maximum(tint.max(axis=0), 1e-30), 1e-2)
@@ -81,7 +80,7 @@ def trace_response(scene: Jit, description: Description, pixels: DeviceReceivers
     basis, coefficients = _factorise(matrix.reshape(3, pixels.count, -1))
     padded = np.pad(basis, ((0, -pixels.count % _BLOCK), (0, 0)))
     blocks = padded.reshape(-1, _BLOCK, basis.shape[1]).swapaxes(1, 2)
-    return Response(states, np.ascontiguousarray(blocks), coefficients, tint)
+    return Response(states, np.ascontiguousarray(blocks), coefficients, tint), spots
 
 
 def _each_alone(
@@ -95,28 +94,62 @@ def _each_alone(
     )
 
 
+def _add_bounced_light(
+    matrix: FloatArray,
+    scene: Jit,
+    description: Description,
+    pixels: DeviceReceivers,
+    lights: Lights,
+) -> SpotResponse | None:
+    """In an enclosed scene, the peaks' part leaves out what the returned spots bring."""
+    pool, enclosure = landing_points(scene, pixels)
+    bounces = description.max_depth - 2 if description.max_depth >= 0 else np.inf
+    patches = grow_patches(pool) if len(pool.weight) and bounces else None
+    if not (patches or specular_shapes(scene)):
+        return None
+    interior = find_interior(pool) if patches and enclosure > _ENCLOSED else None
+    inside, cells = DeviceInterior(interior) if interior else None, len(lights.cell)
+    first = glow = np.zeros((3, 0, cells), np.float32)
+    if patches:
+        first, glow = _patch_radiance(scene, patches, inside, lights, bounces)
+
+    of_regions = np.empty((3, pixels.count, glow.shape[2] - 2 * cells if inside else 0), np.float32)
+    label = f"Tracing {description.scene.name} (once): bounced light"
+    for part in gather_bounce(scene, pixels, patches, inside, cells, _BOUNCE_RAYS, label):
+        bounced = part.from_patches @ glow
+        matrix[:, part.rows, 0] += part.from_cells + bounced[..., :cells]
+        matrix[:, part.rows, 1] = bounced[..., :cells]
+        if inside:
+            by_spots = part.from_interior @ first + bounced[..., cells : 2 * cells]
+            matrix[:, part.rows, 1] -= by_spots
+            of_regions[:, part.rows] = bounced[..., 2 * cells :]
+    return spot_response(interior, patches, of_regions) if interior and patches else None
+
+
 def _patch_radiance(
-    scene: Jit, patches: Patches | None, lights: Lights, bounces: float
-) -> FloatArray:
-    """Per unit flux of each cell, after all bounces: (3, patches, cells)."""
-    cells = len(lights.cell)
-    if patches is None:
-        return np.zeros((3, 0, cells), np.float32)
-    receivers = DeviceReceivers(patches.receivers)
+    scene: Jit, patches: Patches, interior: DeviceInterior | None, lights: Lights, bounces: float
+) -> tuple[FloatArray, FloatArray]:
+    """Per unit flux of each cell, (3, patches, cells): at the first bounce, and after all.
+
+    With an interior, the second has more columns: for each cell, the part that first bounced
+    straight off the interior's bins; and then what unit radiance of each region leads to.
+    """
+    cells, receivers = len(lights.cell), DeviceReceivers(patches.receivers)
     everywhere = np.full((cells, receivers.count), PARTIAL, np.uint8)
     first = _each_alone(scene, receivers, lights, everywhere, _PATCH_DIRECT_RAYS).copy()
     exchange = np.empty((3, receivers.count, receivers.count), np.float32)
-    for rows, from_cells, from_patches in gather_bounce(
-        scene, receivers, patches, cells, _PATCH_BOUNCE_RAYS
-    ):
-        first[:, rows] += from_cells
-        exchange[:, rows] = from_patches
-
-    radiance, latest = first.copy(), first
-    while (bounces := bounces - 1) > 0 and latest.sum() > 1e-4 * radiance.sum():
-        latest = exchange @ latest
-        radiance += latest
-    return radiance
+    from_interior = np.empty_like(exchange)
+    for part in gather_bounce(scene, receivers, patches, interior, cells, _PATCH_BOUNCE_RAYS):
+        first[:, part.rows] += part.from_cells
+        exchange[:, part.rows] = part.from_patches
+        if interior:
+            from_interior[:, part.rows] = part.from_interior
+    onward = Exchange(exchange)
+    glow = onward.after(bounces, first)
+    if not interior:
+        return first, glow
+    second = np.concatenate([from_interior @ first, unit_regions(patches)], axis=2)
+    return first, np.concatenate([glow, onward.after(bounces - 1, second)], axis=2)
 
 
 def _factorise(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -1,7 +1,7 @@
 """Everything that is traced of a scene, once, and its form on disk."""
 
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from iblrender.engines.cache import Arrays, load_or_trace
 from iblrender.engines.loading import Description, load
 from iblrender.engines.relight.links import Links
 from iblrender.engines.relight.receivers import DeviceReceivers, Receivers, trace_pixels
+from iblrender.engines.relight.spots import SpotResponse
 from iblrender.engines.relight.tracing.response import Response, trace_response
 from iblrender.engines.relight.tracing.views import trace_views
 
@@ -25,6 +26,8 @@ class TracedScene:
     """Their sources are places in `bin_keys`."""
     bin_keys: IntArray
     bin_sizes: FloatArray
+    spots: SpotResponse | None
+    """Only in an enclosed scene."""
 
 
 def traced_scene(description: Description) -> TracedScene:
@@ -40,32 +43,39 @@ def _trace(description: Description) -> TracedScene:
     views = trace_views(scene, pixels, sizes)
     bins = views.bins()
     bin_keys, places = np.unique(bins.source, return_inverse=True)
+    response, spots = trace_response(scene, description, DeviceReceivers(pixels))
     return TracedScene(
         pixels,
-        trace_response(scene, description, DeviceReceivers(pixels)),
+        response,
         views.open_sky.in_runs(),
         views.mirrored_sky.in_runs(),
         Links(bins.pixel, places.astype(np.uint32), bins.weight).in_runs(),
         bin_keys,
         np.array([sizes.surface, sizes.sky]),
+        spots,
     )
 
 
 def _flattened(parts: Any, prefix: str = "") -> Arrays:
     arrays: Arrays = {}
     for name, part in vars(parts).items():
-        arrays |= (
-            _flattened(part, f"{prefix}{name}.") if is_dataclass(part) else {prefix + name: part}
-        )
+        if is_dataclass(part):
+            arrays |= _flattened(part, f"{prefix}{name}.")
+        elif part is not None:
+            arrays[prefix + name] = part
     return arrays
 
 
 def _rebuilt(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
+    """The dataclass `kind`, or one in the union `kind`, from its arrays; None if it has none."""
+    if not any(name.startswith(prefix) for name in arrays):
+        return None
+    kind = next(filter(is_dataclass, (kind, *get_args(kind))))
     return kind(
         *(
-            _rebuilt(f.type, arrays, f"{prefix}{f.name}.")
-            if is_dataclass(f.type)
-            else arrays[prefix + f.name]
-            for f in fields(kind)
+            arrays[prefix + field.name]
+            if prefix + field.name in arrays
+            else _rebuilt(field.type, arrays, f"{prefix}{field.name}.")
+            for field in fields(kind)
         )
     )
