@@ -16,6 +16,7 @@ from iblrender.engines.relight.links import DeviceLinks
 
 _PHOTONS_PER_BIN = 7.0  # of the area that they cover, if the peaks gave all the light
 _FEWEST_PHOTONS = 2**13
+_SMALLEST_SIDE, _MOST_ZOOMED_BINS = 128, 2**16
 _CROWD = 800  # rays in a wide bin, from which on fine bins are the more exact
 
 
@@ -24,6 +25,11 @@ class Caustics:
         self.tracer, self.keys, self.links = LightTracer(scene, sizes), KeyTable(keys), links
         # The most that one bin can get, per unit of flux.
         self.fullest = max(self.tracer.aperture_bins, sizes.sky**-2)
+        # A small picture gets the rays of a larger one: its wide bins would blur a caustic away.
+        zoom = max(1.0, _SMALLEST_SIDE / max(scene.sensors()[0].film().size()))
+        self.covered_bins = self.tracer.aperture_bins
+        if self.covered_bins < _MOST_ZOOMED_BINS:
+            self.covered_bins = min(self.covered_bins * zoom**2, _MOST_ZOOMED_BINS)
 
     def add(self, image: Jit, lights: Lights, share: float, seed: int) -> None:
         """`share` is that of the peaks in the illumination."""
@@ -35,9 +41,7 @@ class Caustics:
             whole = mi.Vector4u(*mi.Vector3u(mi.Vector3f(value) / unit + 0.5), 0)
             dr.scatter_add(bins, whole, place, found & (dr.max(value) > 0), dr.ReduceMode.Direct)
 
-        photons = max(
-            _PHOTONS_PER_BIN * self.tracer.aperture_bins * math.sqrt(share), _FEWEST_PHOTONS
-        )
+        photons = max(_PHOTONS_PER_BIN * self.covered_bins * math.sqrt(share), _FEWEST_PHOTONS)
         landed = self.tracer.caustics(lights.beams, photons, opaque_uint(seed))
         wide, in_view = self.keys.find(landed.wide_key)
         in_view &= dr.max(landed.value) > 0
