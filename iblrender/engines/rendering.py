@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from iblrender.base.arrays import FloatArray
 from iblrender.base.blas import one_blas_thread
@@ -14,6 +14,7 @@ from iblrender.engines.materials import specular_shapes
 from iblrender.engines.path.engine import PathEngine
 from iblrender.engines.relight.engine import RelightEngine
 from iblrender.engines.relight.limits import find_obstacle
+from iblrender.engines.relight.self_check import SelfCheck, check_scene
 from iblrender.engines.relight.tracing.traced import traced_scene
 from iblrender.engines.spheres import rendering as spheres
 from iblrender.engines.stock import StockTracer
@@ -60,7 +61,7 @@ def render_scene(lights: Sequence[Light], scene: Scene, settings: Settings) -> l
     variant = choose_variant(settings.variant)
     with using(variant), one_blas_thread():
         description = _described(scene, settings)
-        engine, notes = _choose_engine(description, variant, settings.engine)
+        engine, notes, _ = _choose_engine(description, variant, settings.engine)
         layout = _layout_tracer(description, variant)
 
         def rendered(light: Light, image: FloatArray) -> Render:
@@ -114,10 +115,12 @@ class ScenePlan:
     engine: str
     unscorable: str | None = None
     """Why this variant's pictures of the scene cannot be scored, if so."""
+    self_check_error: float | None = None
+    """What `relight` measured against stock Mitsuba on a user's scene, whether or not it passed."""
 
 
 def plan_scenes(scenes: Sequence[Scene], settings: Settings) -> tuple[str, list[ScenePlan]]:
-    """The variant, and how each scene would be rendered, without rendering."""
+    """The variant, and how each scene would be rendered. It traces and checks a user's scene."""
     variant, plans = _variant_for(scenes, settings), []
     with using(variant):
         for scene in scenes:
@@ -127,9 +130,9 @@ def plan_scenes(scenes: Sequence[Scene], settings: Settings) -> tuple[str, list[
                 plans.append(ScenePlan(scene.name, spheres.digest(), width, height, ANALYTIC))
                 continue
             found = _described(scene, settings)
-            engine, _ = _choose_engine(found, variant, settings.engine)
+            engine, _, error = _choose_engine(found, variant, settings.engine)
             facts = found.digest, found.width, found.height, engine
-            plans.append(ScenePlan(scene.name, *facts, _why_unscorable(found, variant)))
+            plans.append(ScenePlan(scene.name, *facts, _why_unscorable(found, variant), error))
     return variant, plans
 
 
@@ -164,23 +167,32 @@ def _described(scene: Scene, settings: Settings) -> Description:
 
 def _choose_engine(
     description: Description, variant: str, requested: str | None
-) -> tuple[str, tuple[str, ...]]:
-    """The engine, and what to tell the user about the choice."""
+) -> tuple[str, tuple[str, ...], float | None]:
+    """The engine, what to tell the user about the choice, and the error of the self-check."""
     if requested == "path":
-        return "path", ()
-    obstacle = find_obstacle(description, variant)
+        return "path", (), None
+    obstacle, error = find_obstacle(description, variant), None
+    if obstacle is None and not description.scene.built_in:
+        check = _self_check(description, variant)
+        obstacle, error = check.failure, check.error
     if obstacle is None:
-        return "relight", ()
+        return "relight", (), error
     scene = description.scene
     if requested == "relight":
         label = scene.name if scene.built_in else scene.path
         raise InputError(f"{label}: relight cannot serve, as {obstacle}. Use --engine path.")
-    return "path", (f"The path engine was used, as {obstacle}.",)
+    return "path", (f"The path engine was used, as {obstacle}.",), error
 
 
 @lru_cache(maxsize=_RELIT_SCENES)
 def _relight_engine(description: Description, variant: str) -> RelightEngine:
     return RelightEngine(description)
+
+
+@lru_cache(maxsize=_RELIT_SCENES)
+def _self_check(description: Description, variant: str) -> SelfCheck:
+    engine = partial(_relight_engine, description, variant)
+    return check_scene(description, engine, _layout_tracer(description, variant))
 
 
 @lru_cache(maxsize=_PATH_SCENES)

@@ -50,7 +50,7 @@ def test_cold_warm_damaged_and_edited(cache, traces):
     assert_same(afresh(), cold)
     assert len(traces) == 1
 
-    (entry,) = cache.iterdir()
+    (entry,) = cache.glob("traced-relight-*")
     damaged = bytearray(entry.read_bytes())
     # In the length of a shape, which would stop the reading short of the checksum.
     damaged[damaged.index(b"(1024, 3, 3)") + 3] ^= 0x02
@@ -74,7 +74,7 @@ def test_an_entry_is_never_unpickled(cache, traces):
 
     (cache.parent / "own.xml").write_text(scene_xml(ground()))
     afresh()
-    (entry,) = cache.iterdir()
+    (entry,) = cache.glob("traced-relight-*")
     np.savez(entry, names=np.array([Marker()], object))
     afresh()
     assert len(traces) == 2
@@ -93,7 +93,11 @@ def test_two_processes_may_trace_at_once(cache):
     command = [*COMMAND, "render", "sky.exr", "--scene", "own.xml", "--out"]
     children = [subprocess.Popen([*command, f"{n}.exr"]) for n in range(2)]
     assert [child.wait() for child in children] == [0, 0]
-    assert len(list(cache.iterdir())) == 1
+    assert sorted(entry.name.split("-")[1] for entry in cache.iterdir()) == [
+        "check",
+        "layout",
+        "relight",
+    ]
     assert_same(read_image("0.exr"), read_image("1.exr"))
     assert_same(read_image("0.exr"), afresh())
 
