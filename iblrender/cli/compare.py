@@ -83,7 +83,7 @@ class _Compare(click.Command):
     type=click.IntRange(min=0),
     default=0,
     metavar="N",
-    help="Render N skies with path too, and report the largest disagreement.",
+    help="Render N skies with stock Mitsuba too, and report the largest disagreement.",
 )
 @click.option("--keep-renders", is_flag=True, help="Keep every render as an EXR file.")
 @click.option(

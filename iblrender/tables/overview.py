@@ -78,8 +78,8 @@ def verification_text(overview: Overview) -> str | None:
     if worst is None:
         return "Nothing to verify: no scene was rendered by relight."
     return (
-        f"Verified on {counted(skies, 'sky', 'skies')}: relight differs from path by at most "
-        f"{worst['beyond_noise']:.2%} beyond path's own noise of {worst['path_noise']:.2%} "
+        f"Verified on {counted(skies, 'sky', 'skies')}: relight differs from stock Mitsuba by "
+        f"at most {worst['beyond_noise']:.2%} beyond its noise of {worst['path_noise']:.2%} "
         f"({worst['scene']}, {worst['file']})."
     )
 

@@ -307,7 +307,7 @@ def test_renders_are_kept_on_request(sets):
     assert not list(Path("run/renders").rglob("*.exr"))
 
 
-def test_verify_holds_relight_to_path(sets):
+def test_verify_holds_relight_to_stock_mitsuba(sets):
     done = cli("compare", "truth", "bright", "--scene", "shadow", "--verify", 1, "--out", "run")
     largest = open_run("run").summary["verification"]["largest"]
     assert largest["image_error"] > 0
