@@ -14,6 +14,8 @@ from iblrender.base.errors import InputError
 from iblrender.images.decoded import Decoded, as_rgb, check_pixel_count, upright
 
 DAMAGED = "truncated or damaged"
+# The binding copies what it decodes. By blocks, a large panorama is never in memory twice.
+_BLOCK_PIXELS = 2**19
 
 
 def read(path: Path) -> Decoded:
@@ -60,10 +62,22 @@ def stored_values(path: Path, file: Any, damage: str = DAMAGED) -> NDArray[Any]:
 
 def read_channels(path: Path, file: Any, count: int, damage: str = DAMAGED) -> NDArray[Any]:
     """The first channels. `damage` is the cause to name if they cannot be decoded."""
-    values: NDArray[Any] | None = file.read_image(0, 0, 0, count, file.spec().format)
-    if values is None or file.has_error:
-        raise InputError(f"{path}: {damage} ({_first_line(file.geterror())}).")
-    return values
+    spec = file.spec()
+
+    def checked(values: NDArray[Any] | None) -> NDArray[Any]:
+        if values is None or file.has_error:
+            raise InputError(f"{path}: {damage} ({_first_line(file.geterror())}).")
+        return values
+
+    rows = max(1, _BLOCK_PIXELS // spec.width)
+    # Some TIFFs cannot be read by rows, and the largest panoramas come as Radiance files.
+    if file.format_name() != "hdr" or rows >= spec.height:
+        return checked(file.read_image(0, 0, 0, count, spec.format))
+    image = np.empty((spec.height, spec.width, count), np.float32)
+    for top in range(0, spec.height, rows):
+        end = min(top + rows, spec.height)
+        image[top:end] = checked(file.read_scanlines(0, 0, top, end, 0, 0, count, "float"))
+    return image
 
 
 def _first_line(message: str) -> str:

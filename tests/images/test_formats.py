@@ -163,6 +163,15 @@ def test_what_is_written_reads_back_under_any_name(tmp_path, suffix):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_a_radiance_file_that_is_read_in_blocks_is_the_same(tmp_path, monkeypatch):
+    path = tmp_path / "a.hdr"
+    write_image(path, PICTURE)
+    whole = read_image(path)
+    for rows in 1, 5:
+        monkeypatch.setattr("iblrender.images.oiio._BLOCK_PIXELS", rows * 32)
+        assert np.array_equal(read_image(path), whole)
+
+
 def test_other_libraries_read_what_is_written(tmp_path):
     write_image(tmp_path / "a.exr", PICTURE.astype(np.float64), {"engine": "path"})
     file = OpenImageIO.ImageInput.open(str(tmp_path / "a.exr"))
