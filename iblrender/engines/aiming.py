@@ -13,12 +13,11 @@ from iblrender.engines.rays import (
     follow,
     lattice,
     opaque_uint,
-    ray_through,
     scramble,
     to_floats,
-    to_rows,
     to_uints,
 )
+from iblrender.engines.survey import survey
 from iblrender.lighting.beams import Beams
 
 # Each target's rays come in equal blocks of one branch class. In glass the refracted class carries
@@ -202,12 +201,7 @@ def _bounding_sphere(shape: Jit) -> FloatArray:
 
 def _view_sphere(scene: Jit) -> FloatArray:
     """Centre and radius of the nearer three quarters of what the camera sees, and a margin."""
-    width, height = scene.sensors()[0].film().size()
-    pixel = to_uints(np.linspace(0, width * height - 1, 4099).astype(np.int64))
-    hit = scene.ray_intersect(ray_through(scene, pixel, 0.5, 0.5))
-    position, is_valid = hit.p, hit.is_valid()
-    dr.eval(position, is_valid)
-    points = to_rows(position)[np.array(is_valid)]
+    points = survey(scene).points
     if not len(points):
         return np.array([0, 0, 0, np.inf])
     centre = np.median(points, axis=0)

@@ -10,7 +10,8 @@ import numpy as np
 
 from iblrender.base.arrays import IntArray
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import Landing, follow, ray_through, to_keys, to_rows, to_uints
+from iblrender.engines.rays import Landing, to_keys
+from iblrender.engines.survey import survey
 
 _BINS_PER_PIXEL = 3  # along a side: blurs a caustic's edge by less than a pixel's own filter
 _SKY_BIN_AT_128_PIXELS = np.radians(1.0)  # a quarter of a pixel in the glass ball's reflection
@@ -33,25 +34,13 @@ class BinSizes:
 def choose_bin_sizes(scene: Jit) -> BinSizes:
     """Sizes that follow the width of a typical pixel."""
     width, height = scene.sensors()[0].film().size()
-    pixel = to_uints(np.linspace(0, width * height - 1, 4099).astype(np.int64))
-    left, right = (scene.ray_intersect(ray_through(scene, pixel, x, 0.5)) for x in (0.0, 1.0))
-    widths = np.linalg.norm(to_rows(left.p - right.p), axis=1)
-    widths = widths[np.array(left.is_valid() & right.is_valid())]
-    pixel_width = float(np.median(widths)) if len(widths) else 1.0
-    finest_sky = _SKY_BIN_AT_128_PIXELS * 128 / max(width, height)
-    mirrored = min(_mirrored_pixel_angle(scene, pixel) / _SKY_BINS_PER_PIXEL, _WIDEST_SKY_BIN)
-    return BinSizes(pixel_width / _BINS_PER_PIXEL, max(finest_sky, mirrored))
-
-
-def _mirrored_pixel_angle(scene: Jit, pixel: Jit) -> float:
-    """How much of the sky (radians) a typical pixel spans in a mirror or through glass, or 0."""
-    left, right = (
-        follow(scene, ray_through(scene, pixel, x, 0.5), mi.Float(0.5)) for x in (0.45, 0.55)
-    )
-    in_sky = left.escaped & right.escaped & (left.events > 0) & (left.events == right.events)
-    angles = np.array(dr.select(in_sky, 10 * dr.norm(left.sky_direction - right.sky_direction), 0))
-    is_common = np.mean(angles > 0) > _FEWEST_MIRRORED
-    return float(np.median(angles[angles > 0])) if is_common else 0.0
+    seen = survey(scene)
+    pixel_width = float(np.median(seen.widths)) if len(seen.widths) else 1.0
+    sky = _SKY_BIN_AT_128_PIXELS * 128 / max(width, height)
+    angles = seen.mirrored_angles[seen.mirrored_angles > 0]
+    if len(angles) > _FEWEST_MIRRORED * len(seen.mirrored_angles):
+        sky = max(sky, min(float(np.median(angles)) / _SKY_BINS_PER_PIXEL, _WIDEST_SKY_BIN))
+    return BinSizes(pixel_width / _BINS_PER_PIXEL, sky)
 
 
 def surface_key(point: Jit, normal: Jit, size: float, wide: bool = False) -> tuple[Jit, Jit]:
