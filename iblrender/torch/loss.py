@@ -1,9 +1,10 @@
-"""A loss that sees what a sky does to a scene. It needs the `torch` extra."""
+"""A loss that sees what a sky does to a scene."""
 
 import math
 from typing import Any
 
 import numpy as np
+import torch
 
 from iblrender.base.arrays import FloatArray
 from iblrender.base.errors import InputError
@@ -12,15 +13,6 @@ from iblrender.lighting.cells import cell_weights
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import default_projection, projection_named
 from iblrender.sky.transport import plan_between
-
-try:
-    import torch
-except ImportError as error:
-    raise ImportError(
-        "iblrender.torch needs the `torch` extra: pip install '.[torch]' in iblrender's folder."
-    ) from error
-
-__all__ = ["LightingLoss"]
 
 _SCENES = ("sphere", "shadow")
 _DOME = ("skylatlong", 48)  # that other projections are moved to: four texels to a cell's side
