@@ -1,10 +1,14 @@
-"""A loss that sees what a sky does to a scene. It needs the `torch` extra."""
+"""A loss to train with, and a metric to validate with. They need the `torch` extra."""
 
 try:
-    from iblrender.torch.loss import LightingLoss
-except ModuleNotFoundError as error:
+    import torch  # noqa: F401
+    import torchmetrics  # noqa: F401
+except ImportError as error:
     raise ImportError(
         "iblrender.torch needs the `torch` extra: pip install '.[torch]' in iblrender's folder."
     ) from error
 
-__all__ = ["LightingLoss"]
+from iblrender.torch.loss import LightingLoss
+from iblrender.torch.metric import LightingMetric
+
+__all__ = ["LightingLoss", "LightingMetric"]
