@@ -38,10 +38,14 @@ def white_level(picture: FloatArray, frame_values: int) -> float:
 
     The published formula takes the 0.01th as its black level, and that is always zero.
     """
-    # Sorting is far quicker than selecting where so many values are equal.
-    falling = np.sort(picture, axis=None)[::-1]
     rank, fraction = divmod((frame_values - 1) * (1 - _WHITE_PERCENTILE / 100), 1)
-    above, below = falling[int(rank) : int(rank) + 2].tolist()
+    needed, values = int(rank) + 2, picture.ravel()
+    # The least of the `needed` brightest groups' peaks has at least that many values above it,
+    # so only those are sorted.
+    groups = 4 * needed
+    peaks = values[: len(values) // groups * groups].reshape(-1, groups).max(axis=0)
+    bright = values[values >= np.sort(peaks)[-needed]]
+    below, above = np.sort(bright)[-needed:][:2].tolist()
     return float(above + fraction * (below - above))
 
 

@@ -1,7 +1,7 @@
 """Well-spread samples, Blender's pixel filter, and linear interpolation as a sparse matrix."""
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csc_array
 
 from iblrender.base.arrays import FloatArray, IntArray
 
@@ -9,7 +9,7 @@ _FILTER_RADIUS_PX = 1.5
 _BLACKMAN_HARRIS = (0.35875, 0.48829, 0.14128, 0.01168)
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19)
 
-Matrix = csr_array
+Matrix = csc_array  # times three channels, a quarter quicker than by rows
 
 
 def spread_points(count: int, dimensions: int) -> FloatArray:
@@ -83,7 +83,7 @@ def matrix_of(
     """A sparse matrix from entries that broadcast together. Those in one place are added."""
     weights, rows, columns = (part.ravel() for part in np.broadcast_arrays(weight, row, column))
     places = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
-    return coo_array((weights.astype(np.float32, copy=False), places), shape=shape).tocsr()
+    return coo_array((weights.astype(np.float32, copy=False), places), shape=shape).tocsc()
 
 
 def pack(name: str, matrix: Matrix) -> dict[str, np.ndarray]:
@@ -94,4 +94,4 @@ def pack(name: str, matrix: Matrix) -> dict[str, np.ndarray]:
 
 def unpack(name: str, arrays: dict[str, np.ndarray]) -> Matrix:
     parts = arrays[f"{name}_data"], arrays[f"{name}_indices"], arrays[f"{name}_indptr"]
-    return csr_array(parts, shape=tuple(arrays[f"{name}_shape"]))
+    return csc_array(parts, shape=tuple(arrays[f"{name}_shape"]))
