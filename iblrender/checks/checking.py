@@ -27,6 +27,11 @@ def check_run(
         limits = [*config.limits, *config.method_limits.get(method, ())]
         if not limits and not config.baseline:
             limits = default_limits(metrics)
+            if not limits:
+                raise InputError(
+                    f"{run.folder}: none of its metrics has a default limit. "
+                    "Give --limit METRIC=VALUE, or --baseline."
+                )
         scored = [row for row in run.rows if row.method == method and not row.failure]
         latest = {(limit.metric, limit.on): limit for limit in limits}
         checks += [check_limit(limit, method, scored, metrics) for limit in latest.values()]

@@ -93,7 +93,7 @@ def headline_text(overview: Overview, values: Mapping[str, str], missed: str | N
     for name, text in values.items():
         metric = overview.metrics[name]
         number, _, count = text.partition(" n=")
-        unit = {"EV": " EV", "deg": "°"}.get(metric.unit, "") * (number != UNDEFINED)
+        unit = {"EV": " EV", "deg": "°", "dB": " dB"}.get(metric.unit, "") * (number != UNDEFINED)
         over = f" on {count}" * bool(count)
         # An abbreviation such as RMSE keeps its capitals.
         title = re.sub(r"^.(?![A-Z])", lambda first: first[0].lower(), metric.short or metric.title)

@@ -120,6 +120,7 @@ def test_a_run_ranks_tabulates_resumes_and_is_checked(
     in_memory = score(truths, {"near": near}, protocol=protocol)
     assert dict(in_memory.row("near", "2").scores) == dict(run.row("near", "2").scores)
 
+    assert "Give --limit" in cli("check", "run").output
     assert cli("check", "run", "--baseline", "b.json", "--update-baseline").exit_code == 0
     with monkeypatch.context() as patch:
         patch.setattr(execution, "run_job", None)
