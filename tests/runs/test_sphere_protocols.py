@@ -167,7 +167,7 @@ def test_a_cluster_scores_stored_renders_as_this_process_does(folders):
     store_renders("stored")
     options = {"protocol": "three-spheres", "scenes": ["diffuse"]}
     local = evaluate("stored", "near", out="local", workers=1, **options)
-    how = {"processes": False, "n_workers": 1, "dashboard_address": None}
+    how = {"processes": False, "n_workers": 1, "dashboard_address": "127.0.0.1:0"}
     with distributed.Client(**how) as client:
         remote = evaluate("stored", "near", out="remote", client=client, **options)
     assert [dict(row.scores) for row in remote.rows] == [dict(row.scores) for row in local.rows]
