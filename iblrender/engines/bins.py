@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.base.arrays import IntArray
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import Landing, to_keys
+from iblrender.engines.rays import Landing
 from iblrender.engines.survey import survey
 
 _BINS_PER_PIXEL = 3  # along a side: blurs a caustic's edge by less than a pixel's own filter
@@ -95,25 +94,6 @@ def surface_area(point: Jit, normal: Jit, size: float) -> Jit:
     half = mi.Float64(steep) / 2
     inside = share_below(from_centre + half) - share_below(from_centre - half)
     return dr.maximum(mi.Float(inside), 1e-3) / steep
-
-
-class KeyTable:
-    """Sorted keys on the device, to be searched from a kernel."""
-
-    def __init__(self, keys: IntArray) -> None:
-        # Padded to a power of two, so that tables of like size share a kernel.
-        self.count = len(keys) + 1  # one more, for the place of a key beyond the last
-        self.size = 1 << max(len(keys), 1023).bit_length()
-        padded = np.full(self.size, np.iinfo(np.uint64).max, np.uint64)
-        padded[: len(keys)] = keys
-        self.keys = to_keys(padded)
-
-    def find(self, key: Jit) -> tuple[Jit, Jit]:
-        """The place of each key, and whether it is there at all."""
-        place = dr.binary_search(
-            0, self.size - 1, lambda i: dr.gather(mi.UInt64, self.keys, i) < key
-        )
-        return place, dr.gather(mi.UInt64, self.keys, place) == key
 
 
 def _pack(place: Jit, kind: Jit) -> tuple[Jit, Jit]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from iblrender.base.arrays import IntArray
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import opaque_uint, to_uints
+from iblrender.engines.rays import opaque_uint, to_keys, to_uints
 
 _FACTOR = 0x9E3779B97F4A7C15  # 2^64 over the golden ratio; being odd, it keeps keys distinct
 SPARE_ROWS = 2  # after the last key: they end a search, and keep an empty table a table
@@ -26,7 +26,7 @@ class HashedKeys:
         buckets = np.bincount((hashes >> np.uint64(64 - bits)).astype(np.intp), minlength=2**bits)
         self._shift = opaque_uint(64 - bits)
         self._bucket_starts = to_uints(np.cumsum(buckets) - buckets)
-        self._hashes = mi.UInt64(np.append(hashes, np.full(SPARE_ROWS, 2**64 - 1, np.uint64)))
+        self._hashes = to_keys(np.append(hashes, np.full(SPARE_ROWS, 2**64 - 1, np.uint64)))
 
     def find(self, key: Jit, active: Jit) -> tuple[Jit, Jit]:
         """The place of each key among the hashes, and whether it is there at all."""

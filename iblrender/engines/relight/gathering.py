@@ -6,11 +6,14 @@ Each is counted once, so no light is lost.
 
 import math
 
+import numpy as np
+
 from iblrender.base.arrays import IntArray
-from iblrender.engines.bins import WIDENING, BinSizes, KeyTable
+from iblrender.engines.bins import WIDENING, BinSizes
 from iblrender.engines.caustics import LightTracer
+from iblrender.engines.hashed import HashedKeys, hashed, padded
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import opaque_uint
+from iblrender.engines.rays import opaque_uint, to_uints
 from iblrender.engines.relight.direct import Lights
 from iblrender.engines.relight.links import DeviceLinks
 
@@ -22,7 +25,11 @@ _CROWD = 800  # rays in a wide bin, from which on fine bins are the more exact
 
 class Caustics:
     def __init__(self, scene: Jit, sizes: BinSizes, keys: IntArray, links: DeviceLinks) -> None:
-        self.tracer, self.keys, self.links = LightTracer(scene, sizes), KeyTable(keys), links
+        self.tracer, self.links, self.bin_count = LightTracer(scene, sizes), links, len(keys)
+        # The bins stay in the order of their keys, in which a pixel's lie close together.
+        hashes = hashed(keys)
+        order = np.argsort(hashes)
+        self._keys, self._places = HashedKeys(hashes[order]), to_uints(padded(order[:, None]))
         # The most that one bin can get, per unit of flux.
         self.fullest = max(self.tracer.aperture_bins, sizes.sky**-2)
         # A small picture gets the rays of a larger one: its wide bins would blur a caustic away.
@@ -35,25 +42,26 @@ class Caustics:
         """`share` is that of the peaks in the illumination."""
         # Whole numbers, whose sum does not depend on the order of the threads.
         unit = dr.opaque(mi.Float, float(lights.flux.sum(axis=0).max()) * self.fullest / 2**31)
-        bins = dr.zeros(mi.UInt32, 4 * self.keys.count)
+        bins = dr.zeros(mi.UInt32, 4 * self.bin_count)
 
         def put(place: Jit, found: Jit, value: Jit) -> None:
             whole = mi.Vector4u(*mi.Vector3u(mi.Vector3f(value) / unit + 0.5), 0)
-            dr.scatter_add(bins, whole, place, found & (dr.max(value) > 0), dr.ReduceMode.Direct)
+            dr.scatter_add(bins, whole, place, found, dr.ReduceMode.Direct)
 
         photons = max(_PHOTONS_PER_BIN * self.covered_bins * math.sqrt(share), _FEWEST_PHOTONS)
         landed = self.tracer.caustics(lights.beams, photons, opaque_uint(seed))
-        wide, in_view = self.keys.find(landed.wide_key)
-        in_view &= dr.max(landed.value) > 0
-        crowd = dr.zeros(mi.UInt32, self.keys.count)
+        wide, in_view = self._find(landed.wide_key, landed.value)
+        crowd = dr.zeros(mi.UInt32, self.bin_count)
         dr.scatter_add(crowd, 1, wide, in_view, dr.ReduceMode.Direct)
         dr.eval(crowd, wide, in_view, landed.key, landed.value)
 
-        fine_part = dr.clip(mi.Float(dr.gather(mi.UInt32, crowd, wide)) / _CROWD - 0.5, 0, 1)
-        put(wide, in_view, landed.value * (1 - fine_part) / WIDENING**2)
-        put(*self.keys.find(landed.key), landed.value * fine_part)
+        rays_there = dr.gather(mi.UInt32, crowd, wide, in_view)
+        fine_part = dr.clip(mi.Float(rays_there) / _CROWD - 0.5, 0, 1)
+        put(wide, in_view & (fine_part < 1), landed.value * (1 - fine_part) / WIDENING**2)
+        fine = landed.value * fine_part
+        put(*self._find(landed.key, fine), fine)
         glints = self.tracer.glints(lights.beams)
-        put(*self.keys.find(glints.key), glints.value)
+        put(*self._find(glints.key, glints.value), glints.value)
 
         def light_in(place: Jit) -> Jit:
             red, green, blue, _ = dr.gather(mi.Vector4u, bins, place)
@@ -61,3 +69,8 @@ class Caustics:
 
         self.links.add(image, light_in)
         dr.eval(image)
+
+    def _find(self, key: Jit, value: Jit) -> tuple[Jit, Jit]:
+        """The bin of each key, and whether there is one and any light to put in it."""
+        row, found = self._keys.find(key, dr.max(value) > 0)
+        return dr.gather(mi.UInt32, self._places, row, found), found
