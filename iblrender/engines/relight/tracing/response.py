@@ -30,6 +30,7 @@ _BOUNCE_RAYS, _PATCH_BOUNCE_RAYS = 2048, 4096
 _ENCLOSED = 0.2
 _RANK = 160  # fewer blur the soft shadows of bright clouds; more only cost time
 _OVERSAMPLING = 32  # of the randomised SVD
+_STEERING_STEP = 5  # pixels; prime, so that in most pictures those taken form no columns
 _BLOCK = 256  # pixels, whose part of the basis stays in the processor's cache for a whole batch
 
 
@@ -159,23 +160,30 @@ def _factorise(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
     pixels = matrix.shape[1]
     width = min(_RANK + _OVERSAMPLING, pixels)
     sketch = prior @ rng.standard_normal((3, len(prior), width), np.float32)
-    for _ in range(2):
-        basis = _orthonormal((matrix @ sketch).sum(axis=0))
-        coefficients = basis.T @ matrix
+    # The first round only steers the second, so a part of the pixels does for it.
+    step = _STEERING_STEP if pixels > 32 * width else 1
+    for part in np.ascontiguousarray(matrix[:, ::step]), matrix:
+        basis = _orthonormal((part @ sketch).sum(axis=0))
+        coefficients = basis.T @ part
         weighted = coefficients @ prior
-        strengths, axes = np.linalg.eigh(
-            np.einsum("cai,cbi->ab", weighted, weighted, dtype=float, optimize=True)
-        )
-        whitening = (axes / np.sqrt(np.maximum(strengths, strengths[-1] * 1e-12 + 1e-60))).astype(
-            np.float32
-        )
-        sketch = prior @ weighted.transpose(0, 2, 1) @ whitening
+        gram = np.einsum("cai,cbi->ab", weighted, weighted, dtype=float, optimize=True)
+        axes, lengths = _principal_axes(gram)
+        sketch = prior @ weighted.transpose(0, 2, 1) @ (axes / lengths).astype(np.float32)
     kept = axes[:, -_RANK:].astype(np.float32)
     return basis @ kept, kept.T @ coefficients
 
 
 def _orthonormal(columns: FloatArray) -> FloatArray:
-    return np.linalg.qr(columns)[0]
+    """Columns that span the same. Several times as fast as QR, and in float64 as good."""
+    exact = columns.astype(np.float64)
+    axes, lengths = _principal_axes(exact.T @ exact)
+    return np.asarray(exact @ (axes / lengths), np.float32)
+
+
+def _principal_axes(gram: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Its eigenvectors, weakest first, and the roots of their eigenvalues, kept above zero."""
+    squares, axes = np.linalg.eigh(gram)
+    return axes, np.sqrt(np.maximum(squares, squares[-1] * 1e-12 + 1e-60))
 
 
 def _sky_prior(cells: int) -> FloatArray:
