@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.ndimage
 
 from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.aiming import DeviceBeams, Targets, ray_to_sphere
@@ -92,7 +91,9 @@ class Spots:
         scouts = np.full(_TILES_ACROSS**2, _SCOUTS_PER_TILE)
         scouted = self._importance(self._through_tiles(beams, scouts, scale, scramble(seed + 1)))
         of_tile = np.array(scouted).reshape(_TILES_ACROSS, _TILES_ACROSS, -1).max(axis=2)
-        promise = scipy.ndimage.maximum_filter(of_tile, size=3).ravel()
+        from scipy.ndimage import maximum_filter  # here, as open scenes need not wait for it
+
+        promise = maximum_filter(of_tile, size=3).ravel()
         rays = _FEWEST_PER_TILE + _AIMED_RAYS * promise / (promise.sum() or 1)
         parts = [self._kept(self._through_tiles(beams, rays.astype(np.intp), scale, ~seed))]
         if self.targets:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.linalg
+from threadpoolctl import threadpool_limits
 
 from iblrender.base.arrays import FloatArray
 
@@ -24,8 +24,12 @@ class Exchange:
         `first` is their radiance at the first bounce. `bounces` may be 0 or infinite.
         """
         if bounces == np.inf:
-            pairs = zip(self._factors, first, strict=True)
-            return np.stack([scipy.linalg.lu_solve(*pair, check_finite=False) for pair in pairs])
+            # Here, as every start of the program would wait for it. It has a BLAS of its own.
+            from scipy.linalg import lu_solve
+
+            with threadpool_limits(1, "blas"):
+                pairs = zip(self._factors, first, strict=True)
+                return np.stack([lu_solve(*pair, check_finite=False) for pair in pairs])
         radiance, latest = first * np.float32(bounces > 0), first
         while (bounces := bounces - 1) > 0 and latest.sum() > _NEGLIGIBLE * radiance.sum():
             latest = self.matrix @ latest
@@ -34,5 +38,7 @@ class Exchange:
 
     @cached_property
     def _factors(self) -> list[Any]:
+        from scipy.linalg import lu_factor
+
         kept = np.eye(self.matrix.shape[1], dtype=np.float32) * np.float32(1 + _LEAK)
-        return [scipy.linalg.lu_factor(kept - part, check_finite=False) for part in self.matrix]
+        return [lu_factor(kept - part, check_finite=False) for part in self.matrix]
