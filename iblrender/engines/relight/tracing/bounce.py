@@ -10,7 +10,6 @@ from iblrender.base.progress import track
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import Landing, follow, lattice, opaque_uint
 from iblrender.engines.relight.cells import cell_towards
-from iblrender.engines.relight.interior import DeviceInterior
 from iblrender.engines.relight.receivers import DeviceReceivers, Points, Receivers, surface_point
 from iblrender.engines.relight.tracing.patches import Patches
 from iblrender.lighting.cell_grid import CELL_SOLID_ANGLES
@@ -62,12 +61,11 @@ def gather_bounce(
     scene: Jit,
     receivers: DeviceReceivers,
     patches: Patches | None,
-    interior: DeviceInterior | None,
     cells: int,
     rays: int,
     label: str = "",
 ) -> Iterator[Gathered]:
-    patch_count = len(patches.receivers) if patches else 0
+    patch_count, interior = (len(patches.receivers), patches.interior) if patches else (0, None)
     columns = cells + patch_count * (2 if interior else 1)
     starts = range(0, receivers.count, _RECEIVERS_PER_KERNEL)
     for start in track(starts, label) if label else starts:

@@ -12,12 +12,16 @@ import numpy as np
 from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import to_floats, to_uints
+from iblrender.engines.relight.interior import DeviceInterior
 from iblrender.engines.relight.receivers import Points, Receivers
 
 _PATCHES, _REGIONS = 2048, 512
 _POINTS_PER_PATCH = 64
 _NORMAL_WEIGHT = 0.3  # a quarter turn counts as much as crossing the busy part of the scene
 _MOST_POINTS = 2**19  # about; more only cost time
+# The first split parts an interior from the rest, or a dark floor would dim the ground outside.
+_INTERIOR_AXIS, _INTERIOR_WEIGHT = 6, 100.0
+_OUTSIDE_PRIORITY = 16  # few bounces lie outside a room, but they are about so many times as bright
 _LEAF = 7
 
 
@@ -26,6 +30,7 @@ class Patches:
     receivers: Receivers
     centre: FloatArray
     reach: float
+    interior: DeviceInterior | None
     nodes: Jit
     """A k-d tree: (axis, first child), or (_LEAF, patch)."""
     thresholds: Jit
@@ -33,10 +38,10 @@ class Patches:
     members: list[IntArray]
     """The points of the pool that lie in each patch."""
     region: IntArray
-    """Of each patch: its leaf when the tree had only `_REGIONS` of them."""
+    """The region of each patch: its leaf when the tree had only `_REGIONS` of them."""
 
     def find(self, position: Jit, normal: Jit, active: Jit) -> Jit:
-        features = _features(position, normal, self.centre, self.reach)
+        features = _features(position, normal, self.centre, self.reach, self.interior)
 
         def descend(node: Jit, entry: Jit) -> tuple[Jit, Jit]:
             value = features[0]
@@ -51,7 +56,7 @@ class Patches:
         return dr.while_loop(state, lambda _, entry: active & (entry.x != _LEAF), descend)[1].y
 
 
-def grow_patches(pool: Points) -> Patches:
+def grow_patches(pool: Points, interior: DeviceInterior | None) -> Patches:
     # An odd step, which keeps the lattice of the rays well spread.
     pool = pool[:: len(pool.weight) // _MOST_POINTS | 1]
     centre = np.median(pool.position, axis=0)
@@ -59,7 +64,7 @@ def grow_patches(pool: Points) -> Patches:
     position, normal = (
         mi.Vector3f(np.ascontiguousarray(a.T)) for a in (pool.position, pool.normal)
     )
-    features = np.array(mi.ArrayXf(*_features(position, normal, centre, reach)))
+    features = np.array(mi.ArrayXf(*_features(position, normal, centre, reach, interior)))
 
     nodes, thresholds = np.zeros((2 * _PATCHES, 2), np.uint32), np.zeros(2 * _PATCHES)
     leaves = [_leaf(features, 0, np.arange(features.shape[1]))]
@@ -79,7 +84,7 @@ def grow_patches(pool: Points) -> Patches:
     receivers = Receivers.of(pool[spread_through(of_patch, _POINTS_PER_PATCH)])
     region = np.unique(ancestor[leaf_nodes], return_inverse=True)[1]
     tree = to_uints(nodes), to_floats(thresholds)
-    return Patches(receivers, centre, reach, *tree, pool, of_patch, region)
+    return Patches(receivers, centre, reach, interior, *tree, pool, of_patch, region)
 
 
 def spread_through(groups: list[IntArray], count: int) -> IntArray:
@@ -96,10 +101,18 @@ def _leaf(
     spread = values.var(axis=1)
     axis = int(spread.argmax())
     priority = -len(members) * spread.sum() ** 0.5 if spread[axis] > 1e-10 else 0.0
+    if len(values) > _INTERIOR_AXIS and not values[_INTERIOR_AXIS].any():
+        priority *= _OUTSIDE_PRIORITY
     return priority, node, axis, float(values[axis].mean()), members
 
 
-def _features(position: Jit, normal: Jit, centre: FloatArray, reach: float) -> list[Jit]:
+def _features(
+    position: Jit, normal: Jit, centre: FloatArray, reach: float, interior: DeviceInterior | None
+) -> list[Jit]:
     offset = (mi.Vector3f(position) - mi.Vector3f(centre.tolist())) / reach
     # Far away is drawn in, or an endless ground would take every patch.
-    return [*(offset / (1 + dr.norm(offset))), *(normal * _NORMAL_WEIGHT)]
+    features = [*(offset / (1 + dr.norm(offset))), *(normal * _NORMAL_WEIGHT)]
+    if interior:
+        inside = interior.importance(position, normal, mi.Bool(True)) > 0
+        features.append(dr.select(inside, mi.Float(_INTERIOR_WEIGHT), 0))
+    return features

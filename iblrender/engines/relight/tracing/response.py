@@ -25,8 +25,8 @@ from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_SOLID_ANGLES, cell_c
 # Each count leaves its own noise under 0.1% of a picture, once summed over a sky.
 _DIRECT_RAYS, _PATCH_DIRECT_RAYS = 32, 16  # per cell, where an edge crosses it
 _BOUNCE_RAYS, _PATCH_BOUNCE_RAYS = 2048, 4096
-# From this enclosure on, the peaks' bounced light is followed for each sky. The built-in scenes
-# have under 0.05, and a room over 0.8.
+# From this enclosure on, the peaks' bounced light is followed for each sky. Objects on a ground
+# have about 0.02, and a room over 0.9.
 _ENCLOSED = 0.2
 _RANK = 160  # fewer blur the soft shadows of bright clouds; more only cost time
 _OVERSAMPLING = 32  # of the randomised SVD
@@ -105,18 +105,19 @@ def _add_bounced_light(
     """In an enclosed scene, the peaks' part leaves out what the returned spots bring."""
     pool, enclosure = landing_points(scene, pixels)
     bounces = description.max_depth - 2 if description.max_depth >= 0 else np.inf
-    patches = grow_patches(pool) if len(pool.weight) and bounces else None
-    if not (patches or specular_shapes(scene)):
+    has_patches = len(pool.weight) and bounces
+    if not (has_patches or specular_shapes(scene)):
         return None
-    interior = find_interior(pool) if patches and enclosure > _ENCLOSED else None
+    interior = find_interior(pool) if has_patches and enclosure > _ENCLOSED else None
     inside, cells = DeviceInterior(interior) if interior else None, len(lights.cell)
+    patches = grow_patches(pool, inside) if has_patches else None
     first = glow = np.zeros((3, 0, cells), np.float32)
     if patches:
-        first, glow = _patch_radiance(scene, patches, inside, lights, bounces)
+        first, glow = _patch_radiance(scene, patches, lights, bounces)
 
     of_regions = np.empty((3, pixels.count, glow.shape[2] - 2 * cells if inside else 0), np.float32)
     label = f"Tracing {description.scene.name} (once): bounced light"
-    for part in gather_bounce(scene, pixels, patches, inside, cells, _BOUNCE_RAYS, label):
+    for part in gather_bounce(scene, pixels, patches, cells, _BOUNCE_RAYS, label):
         bounced = part.from_patches @ glow
         matrix[:, part.rows, 0] += part.from_cells + bounced[..., :cells]
         matrix[:, part.rows, 1] = bounced[..., :cells]
@@ -128,7 +129,7 @@ def _add_bounced_light(
 
 
 def _patch_radiance(
-    scene: Jit, patches: Patches, interior: DeviceInterior | None, lights: Lights, bounces: float
+    scene: Jit, patches: Patches, lights: Lights, bounces: float
 ) -> tuple[FloatArray, FloatArray]:
     """Per unit flux of each cell, (3, patches, cells): at the first bounce, and after all.
 
@@ -140,14 +141,14 @@ def _patch_radiance(
     first = _each_alone(scene, receivers, lights, everywhere, _PATCH_DIRECT_RAYS).copy()
     exchange = np.empty((3, receivers.count, receivers.count), np.float32)
     from_interior = np.empty_like(exchange)
-    for part in gather_bounce(scene, receivers, patches, interior, cells, _PATCH_BOUNCE_RAYS):
+    for part in gather_bounce(scene, receivers, patches, cells, _PATCH_BOUNCE_RAYS):
         first[:, part.rows] += part.from_cells
         exchange[:, part.rows] = part.from_patches
-        if interior:
+        if patches.interior:
             from_interior[:, part.rows] = part.from_interior
     onward = Exchange(exchange)
     glow = onward.after(bounces, first)
-    if not interior:
+    if not patches.interior:
         return first, glow
     second = np.concatenate([from_interior @ first, unit_regions(patches)], axis=2)
     return first, np.concatenate([glow, onward.after(bounces - 1, second)], axis=2)
