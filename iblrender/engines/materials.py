@@ -32,6 +32,11 @@ def nested(bsdf: Jit) -> list[Jit]:
     return [bsdf, *(part for child in inner for part in nested(child))]
 
 
+def bends_normals(bsdf: Jit) -> bool:
+    """Whether a bump or normal map is a part of a BSDF, which shows in none of its flags."""
+    return any(part.class_name() in ("BumpMap", "NormalMap") for part in nested(bsdf))
+
+
 def lobes_by_side(bsdf: Jit) -> list[list[int]]:
     """The kinds of a BSDF's lobes, as Mitsuba's flags: on its front, and on its back."""
     lobes = [bsdf.flags(number) for number in range(bsdf.component_count())]

@@ -41,7 +41,7 @@ class StockTracer:
 
         with self._lit_by(light):
             traced = in_halves(render_pass, self.description, spp, seed)
-        if self.has_specular and _has_sharp_peaks(light):
+        if self.has_specular and has_sharp_peaks(light):
             cause = "stock Mitsuba cannot converge on a sharp sun through glass or mirrors"
             return replace(traced, untrusted=cause)
         return traced
@@ -53,7 +53,8 @@ class StockTracer:
         return nullcontext()
 
 
-def _has_sharp_peaks(light: Light) -> bool:
+def has_sharp_peaks(light: Light) -> bool:
+    """Whether a camera path would too seldom find a good part of a sky's light by chance."""
     radiance = light.luminance.ravel()[light.peaks.places]
     sharp = radiance * _FINDABLE_SOLID_ANGLE > light.illumination
     return bool(luminance(light.peaks.flux[sharp]).sum() >= _SHARP_SHARE * light.illumination)

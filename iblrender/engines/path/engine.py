@@ -10,13 +10,14 @@ from iblrender.engines.bins import choose_bin_sizes
 from iblrender.engines.envmap import lit_by
 from iblrender.engines.halves import Traced, in_halves
 from iblrender.engines.loading import Description
+from iblrender.engines.materials import bends_normals, is_specular, specular_shapes
 from iblrender.engines.native import dr, mi
 from iblrender.engines.path.integrator import Lighting, branch_integrator
 from iblrender.engines.path.photon_map import PhotonMap
 from iblrender.engines.path.photons import trace_photons
 from iblrender.engines.rays import BRANCHES, camera_ray, opaque_uint, scramble
 from iblrender.engines.sky_lookup import DeviceDome
-from iblrender.engines.stock import StockTracer
+from iblrender.engines.stock import StockTracer, has_sharp_peaks
 from iblrender.engines.variants import llvm_remedy
 from iblrender.lighting.light import Light
 
@@ -37,10 +38,18 @@ class PathEngine:
         self.scene, self.targets = self.stock.scene, None
         if self.stock.has_specular and not is_scalar:
             self.targets, self.sizes = Targets(self.scene), choose_bin_sizes(self.scene)
+        bsdfs = (bsdf for _, of_shape in specular_shapes(self.scene) for bsdf in of_shape)
+        self.stops_photons = any(
+            is_specular(bsdf.flags()) and bends_normals(bsdf) for bsdf in bsdfs
+        )
 
     def render(self, light: Light, spp: int, seed: int) -> Traced:
         if self.targets:
-            return self._with_photons(self.targets, light, spp, seed)
+            traced = self._with_photons(self.targets, light, spp, seed)
+            if self.stops_photons and has_sharp_peaks(light):
+                cause = "no path converges on a sharp sun by way of bump-mapped glass or mirrors"
+                return replace(traced, untrusted=cause)
+            return traced
         traced = self.stock.render(light, spp, seed)
         if traced.untrusted:
             cause = "the scalar variant cannot converge on a sharp sun through glass"

@@ -1,19 +1,24 @@
 """Which scenes the relight engine is built for. Its self-check has the last word."""
 
+import re
 from functools import lru_cache
 
 from iblrender.engines.bins import choose_bin_sizes
 from iblrender.engines.caustics import LightTracer
 from iblrender.engines.loading import Description, load
-from iblrender.engines.materials import lobes_by_side, materials_of, nested, specular_shapes
+from iblrender.engines.materials import (
+    bends_normals,
+    lobes_by_side,
+    materials_of,
+    nested,
+    specular_shapes,
+)
 from iblrender.engines.native import Jit, mi
 from iblrender.lighting.cell_grid import lowest_v
 
 MOST_PIXELS = 192 * 192  # tracing holds 14 kB a pixel, and the whole must stay under 2 GB
 _SHALLOWEST_SPECULAR_DEPTH = 8  # specular events are not counted, which shows in shorter paths
 MOST_APERTURE_BINS = 2**19  # about four pictures' worth; more would need seconds of light rays
-# These turn the normal inside the BSDF, which shows in none of its flags.
-_NORMAL_BENDERS = {"BumpMap", "NormalMap"}
 
 
 @lru_cache(maxsize=32)
@@ -40,7 +45,7 @@ def find_obstacle(description: Description, variant: str) -> str | None:
 
 def _is_plain(bsdf: Jit) -> bool:
     """Whether a material is Lambertian, a mirror or solid glass, on every side that it has."""
-    if any(part.class_name() in _NORMAL_BENDERS for part in nested(bsdf)):
+    if bends_normals(bsdf):
         return False
     diffuse, mirror = int(mi.BSDFFlags.DiffuseReflection), int(mi.BSDFFlags.DeltaReflection)
     glass = [mirror, int(mi.BSDFFlags.DeltaTransmission)]
@@ -51,6 +56,7 @@ def _is_plain(bsdf: Jit) -> bool:
 
 
 def _name(bsdf: Jit) -> str:
-    """Mitsuba's classes of a material and its parts, as in `twosided(roughconductor)`."""
-    outer, *inner = (part.class_name().lower().removesuffix("brdf") for part in nested(bsdf))
+    """The names of a material and its parts, as in `twosided(roughconductor)`."""
+    names = (part.class_name().lower() for part in nested(bsdf))
+    outer, *inner = (re.sub("^smooth|b[rs]df$", "", name) for name in names)
     return f"{outer}({', '.join(dict.fromkeys(inner))})" if inner else outer
