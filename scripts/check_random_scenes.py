@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from random_scenes import gaps_from_stock, random_case, unload_scenes
+from random_scenes import BOUND, gaps_from_stock, random_case, unload_scenes
 
 from iblrender.engines import plan_scenes
 from iblrender.scene import find_scene
@@ -41,7 +41,8 @@ def check(seeds, folder):
             sizes = np.abs([gap.gap for gap in served])
             print(
                 f"{engine}: {len(served)} scenes, {sum(gap.is_miss for gap in served)} misses; "
-                f"median gap {np.median(sizes):.2%}, largest {sizes.max():.2%}"
+                f"median gap {np.median(sizes):.2%}; {np.sum(sizes > BOUND)} past {BOUND:.0%}; "
+                f"{sum(gap.standard_error > BOUND for gap in served)} with more noise than that"
             )
     print(f"The self-check turned down {turned_down}.")
     return not any(gap.is_miss for gap in gaps)

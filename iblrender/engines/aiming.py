@@ -94,7 +94,7 @@ class Targets:
         targets = _find_targets(scene)
         self.count = len(targets)
         self.area = float(sum(np.pi * target.sphere[3] ** 2 for target in targets))
-        """That the rays must cover."""
+        """The area that the rays must cover."""
         self._spheres = to_floats(np.array([target.sphere for target in targets]))
         self._shells = to_floats(np.array([target.shell for target in targets]))
         blocks = [

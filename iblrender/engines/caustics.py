@@ -17,7 +17,7 @@ class Deposit:
     key: Jit
     value: Jit
     wide_key: Jit = None
-    """Of the wide bin round the same place, on a surface."""
+    """The key of the wide bin round the same place, on a surface."""
 
 
 class LightTracer:

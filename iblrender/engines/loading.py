@@ -27,7 +27,7 @@ class Description:
     """Mitsuba's path length; -1 is unlimited."""
     hides_sky: bool
     digest: str
-    """Of every file that the scene reads."""
+    """A hash of every file that the scene reads."""
     whole_sphere: bool = False
     """Whether it is to be lit from below the horizon too."""
 

@@ -74,6 +74,7 @@ def camera_ray(scene: Jit, pixel: Jit, index: Jit, stream: Jit) -> Jit:
 
 
 def ray_through(scene: Jit, pixel: Jit, across: Jit, down: Jit) -> Jit:
+    """The camera ray through a place in a pixel; `across` and `down` run from 0 to 1."""
     sensor = scene.sensors()[0]
     width, height = sensor.film().size()
     place = mi.Point2f(
@@ -97,9 +98,11 @@ class Landing:
 
     hit: Jit
     weight: Jit
+    """RGB: what mirrors and glass let through on the way."""
     events: Jit
     """How many times it was mirrored or refracted."""
     first_hit: Jit
+    """Before any specular event."""
 
     @property
     def escaped(self) -> Jit:

@@ -14,7 +14,7 @@ _STEP = 0.1  # of a pixel: both its ends nearly always meet the same mirror
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """Of pixels spread over the picture."""
+    """What some pixels see, spread over the picture."""
 
     points: FloatArray
     """What they see first, (n, 3); only of those that see a surface."""

@@ -28,7 +28,7 @@ class Interior:
     sphere: FloatArray
     """The centre and radius of a sphere round them."""
     hashes: IntArray
-    """Of their keys, sorted."""
+    """The hashes of the bins' keys, sorted."""
     importance: FloatArray
     """How much the light on each matters to the picture, (bins, 1)."""
 
@@ -57,6 +57,6 @@ class DeviceInterior:
         self._importance = to_floats(padded(interior.importance))
 
     def importance(self, position: Jit, normal: Jit, active: Jit) -> Jit:
-        """Of the bin of a surface point; 0 where the interior has none."""
+        """The importance of a surface point's bin; 0 where the interior has none."""
         key, _ = surface_key(position, normal, self.bin_size)
         return dr.gather(mi.Float, self._importance, *self._keys.find(key, active))

@@ -74,7 +74,7 @@ class Spots:
         self.targets = Targets(scene) if specular_shapes(scene) else None
 
     def radiance(self, beams: DeviceBeams, flux: FloatArray, seed: int) -> FloatArray:
-        """Of the pixels, (3, pixels). `flux` is the RGB flux of all the beams."""
+        """Bounced radiance of the pixels, (3, pixels). `flux` sums to that of all the beams."""
         stream, unit = opaque_uint(seed), float(flux.sum())
         landings, importance = self._land(beams, dr.opaque(mi.Float, 1 / unit), stream)
         if not len(importance):

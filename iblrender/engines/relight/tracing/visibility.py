@@ -9,7 +9,7 @@ from iblrender.engines.relight.cells import direction_in_cell
 from iblrender.engines.relight.receivers import DeviceReceivers
 
 DARK, LIT, PARTIAL = 0, 1, 2
-_RAYS = 4  # per pixel and cell; the next cell and a pixel's neighbours lend it theirs
+_RAYS = 4  # per pixel and cell; those of the next cell and of nearby pixels count too
 _CROWD = 10  # of 25 pixels: enough for their neighbours alone to leave no gap
 _STRAY_REACH = 7  # pixels: finds the shadow of something a third of a degree wide
 
