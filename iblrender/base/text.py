@@ -22,3 +22,9 @@ def counted(count: int, one: str, many: str | None = None) -> str:
     ('1 sky', '5,000 pairs')
     """
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts names with their numbers counted by value: a9 before A10."""
+    runs = re.split(r"([0-9]+)", name.casefold())
+    return [int(run) if place % 2 else run for place, run in enumerate(runs)]

@@ -33,7 +33,7 @@ class Protocol:
     headline: Sequence[str] = ()
     """The metrics that are shown beside the ranking."""
     published_columns: Sequence[str] = ()
-    """The metrics that papers print, in their order. They get a table of their own."""
+    """The metrics that papers print, in their order. `iblrender table` begins with them."""
     prepare: Callable[[Sky], Sky] | None = None
     """Applied to every sky, on both sides, before it lights anything."""
     whole_sphere: bool = False

@@ -30,6 +30,14 @@ STANDARD = Protocol(
         "shadow.direction_deg",
         "shadow.softness_deg",
     ),
+    published_columns=(  # Table 1 of Maquignaz's paper
+        "sky.ldr_l1",
+        "sky.hdr_l1",
+        "sky.lpips",
+        "sky.clip_iqa",
+        "sky.ev_ratio",
+        "sky.illumination_ratio",
+    ),
     extends=None,
     of_skies=True,
 )

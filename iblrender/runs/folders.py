@@ -1,7 +1,6 @@
 """Do one thing to every sky of a folder."""
 
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
@@ -13,6 +12,7 @@ from typing import Generic, TypeVar
 from iblrender.base.blas import one_blas_thread
 from iblrender.base.errors import InputError
 from iblrender.base.progress import counting
+from iblrender.base.text import natural_key
 from iblrender.runs.pairing import files_by_sky, only_file, without_previews
 from iblrender.runs.workers import killed_its_worker, local_workers, worker_count
 
@@ -53,13 +53,8 @@ def in_natural_order(files: Sequence[Path]) -> list[Path]:
     >>> [file.name for file in in_natural_order([Path("b10.exr"), Path("B9.exr"), Path("a.exr")])]
     ['a.exr', 'B9.exr', 'b10.exr']
     """
-
-    def key(name: str) -> list[str | int]:
-        runs = re.split(r"([0-9]+)", name.casefold())
-        return [int(run) if place % 2 else run for place, run in enumerate(runs)]
-
     return sorted(
-        files, key=lambda file: ([key(part) for part in file.with_suffix("").parts], file)
+        files, key=lambda file: ([natural_key(part) for part in file.with_suffix("").parts], file)
     )
 
 

@@ -57,6 +57,7 @@ def summary_from_format_1(summary: dict[str, Any]) -> dict[str, Any]:
             for method, entry in summary["methods"].items()
         },
         "headline": [name for name in dict.fromkeys(shown) if name in summary["metrics"]],
+        "published_columns": [n for n in STANDARD.published_columns if n in summary["metrics"]],
         # Format 1 summed up only the skies that all methods have.
         "on_common_skies": True,
         "skies": summary["common_skies"],

@@ -1,5 +1,6 @@
 """A set of scores summed up. The fields of these types are the keys of summary.json."""
 
+import math
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -44,6 +45,9 @@ class Split(Struct, frozen=True):
 
     count: int
     mean_size: dict[str, float | None]
+    counts: dict[str, int] | None = None
+    """Of the metrics that have a value on fewer than all of these skies. Format 1 kept none."""
+    missed_shadows: int | None = None
 
 
 class CommonFinding(Struct, frozen=True):
@@ -136,14 +140,28 @@ class Overview(Struct, frozen=True, kw_only=True):
 
     def shown(self, method: str, name: str) -> float | None:
         """The one number that tables print. For an error with a sign over many skies, its size."""
-        aggregate, metric = self.methods[method].metrics.get(name), self.metrics[name]
+        aggregate = self.methods[method].metrics.get(name)
         if aggregate is None or self.skies == 1:
             return aggregate.mean if aggregate else None
-        if aggregate.ratio_of_means is not None:
-            return aggregate.ratio_of_means
+        return self.estimate(aggregate, name)[0]
+
+    def estimate(self, aggregate: Aggregate, name: str) -> tuple[float | None, Interval | None]:
+        """The number that stands for many skies, and its 95% interval."""
+        metric = self.metrics[name]
+        if aggregate.ratio_of_means is not None or self.settings.unpaired:
+            return aggregate.ratio_of_means, aggregate.ratio_interval
         if metric.sides and not metric.ideal:
-            return self.error_of(aggregate)[0]
-        return aggregate.median if self.aggregate == "median" else aggregate.mean
+            return self.error_of(aggregate)
+        if self.aggregate == "mean":
+            return aggregate.mean, aggregate.interval
+        median, ideal = aggregate.median, metric.ideal or 0.0
+        if median is None or not aggregate.median_size_interval:
+            return median, None
+        # Only the distance from the ideal has an interval, which is laid off on the median's side.
+        ends = [
+            ideal + math.copysign(end, median - ideal) for end in aggregate.median_size_interval
+        ]
+        return median, (min(ends), max(ends))
 
     def is_over_survivors(self, method: str, name: str) -> bool:
         """Whether its number leaves out skies that the method itself failed on."""

@@ -67,12 +67,16 @@ def podium(
     rounded = {m: float(value_text(v, metric)) for m, v in values.items() if v is not None}
     if len(rounded) < 2 or metric.unranked:
         return []
-    places: dict[float, list[str]] = {}
-    for method, value in rounded.items():
-        if not overview.is_over_survivors(method, name):
-            distance = value if printed else metric.size(value)
-            places.setdefault(float(f"{distance:.9g}"), []).append(method)
-    return [places[distance] for distance in sorted(places)]
+    whole = {m: v for m, v in rounded.items() if not overview.is_over_survivors(m, name)}
+    return places({m: value if printed else metric.size(value) for m, value in whole.items()})
+
+
+def places(distances: Mapping[str, float]) -> list[list[str]]:
+    """The methods from the nearest to the farthest. Equal distances share a place."""
+    shared: dict[float, list[str]] = {}
+    for method, distance in distances.items():
+        shared.setdefault(float(f"{distance:.9g}"), []).append(method)
+    return [shared[distance] for distance in sorted(shared)]
 
 
 def _differences(
@@ -92,17 +96,21 @@ def _differences(
     }
 
 
+def skies_by_error(sizes: Sizes) -> list[str]:
+    """The skies that the most methods have, from the least mean error to the largest."""
+    by_sky: dict[str, list[float]] = {}
+    for own in sizes.values():
+        for sky, size in own.items():
+            by_sky.setdefault(sky, []).append(math.inf if math.isnan(size) else size)
+    most = max(map(len, by_sky.values()), default=0)
+    return sorted((sky for sky in by_sky if len(by_sky[sky]) == most), key=lambda s: sum(by_sky[s]))
+
+
 def _cases(order: list[str], sizes: Sizes) -> Cases:
-    def spread(errors: Mapping[str, float]) -> dict[str, str]:
-        skies = sorted(errors, key=lambda sky: math.inf if math.isnan(errors[sky]) else errors[sky])
+    def spread(methods: list[str]) -> dict[str, str]:
+        skies = skies_by_error({method: sizes[method] for method in methods})
         return {"worst": skies[-1], "median": skies[len(skies) // 2], "best": skies[0]}
 
     if not order:
         return Cases()
-    by_sky: dict[str, list[float]] = {}
-    for method in order:
-        for sky, size in sizes[method].items():
-            by_sky.setdefault(sky, []).append(size)
-    most = max(map(len, by_sky.values()))
-    overall = {sky: sum(own) / most for sky, own in by_sky.items() if len(own) == most}
-    return Cases(spread(overall)["median"], {method: spread(sizes[method]) for method in order})
+    return Cases(spread(order)["median"], {method: spread([method]) for method in order})

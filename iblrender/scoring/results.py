@@ -13,7 +13,7 @@ from iblrender.engines import library_versions
 from iblrender.scoring.overview import Overview, Problem
 from iblrender.scoring.plan import Plan
 from iblrender.scoring.populations import summarise_populations
-from iblrender.scoring.scores import Row
+from iblrender.scoring.scores import Row, columns_of
 from iblrender.scoring.summary import summarise_pairs
 
 if TYPE_CHECKING:
@@ -51,9 +51,15 @@ class Results:
         """Columns `method`, `sky` and one per metric; a row per pair. Undefined is NaN."""
         import pandas as pd
 
-        names = {"method": [r.method for r in self.rows], "sky": [r.sky for r in self.rows]}
-        values = {name: [row.value(name) for row in self.rows] for name in self.overview.metrics}
-        return pd.DataFrame({**names, **values})
+        return pd.DataFrame(columns_of(self.rows, self.overview.metrics))
+
+    @cached_property
+    def details(self) -> "pd.DataFrame":
+        """`scores`, with each pair's sun elevation, causes, failure and groups after its names."""
+        import pandas as pd
+
+        columns = columns_of(self.rows, self.overview.metrics, details=True)
+        return pd.DataFrame(columns).astype({"sun_elevation_deg": float})
 
     @property
     def problems(self) -> list[dict[str, str]]:

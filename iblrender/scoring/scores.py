@@ -1,8 +1,9 @@
 """The scores of one pair, and its place in a set."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from iblrender.metrics import Undefined
 from iblrender.metrics.shadow import ShadowOutcome
@@ -74,3 +75,27 @@ class Row:
     def measured(self) -> Scores:
         """Its scores, which are empty if it failed."""
         return Scores({}) if self.scores is None else self.scores
+
+
+def columns_of(
+    rows: Sequence[Row], metrics: Iterable[str], *, details: bool = False
+) -> dict[str, list[Any]]:
+    """The table that has a row for each pair. `details` adds what is known beside the scores."""
+    columns: dict[str, list[Any]] = {
+        "method": [row.method for row in rows],
+        "sky": [row.sky for row in rows],
+    }
+    values = {name: [row.value(name) for row in rows] for name in metrics}
+    if details:
+        scores = [row.measured for row in rows]
+        columns |= {
+            "sun_elevation_deg": [own.sun_elevation_deg for own in scores],
+            "shadow": [own.shadow or "" for own in scores],
+            "causes": [", ".join(each.kind for each in own.findings) for own in scores],
+            "evidence": [". ".join(each.text for each in own.findings) for own in scores],
+            "failure": [row.failure or "" for row in rows],
+        }
+        for group in dict.fromkeys(group for row in rows for group in row.groups):
+            name = f"manifest.{group}" if group in columns or group in values else group
+            columns[name] = [row.groups.get(group, "") for row in rows]
+    return columns | values

@@ -151,7 +151,14 @@ def _splits(
 
     def split(chosen: list[int]) -> Split:
         means = (number(average(column)) for column in sizes[chosen].T)
-        return Split(len(chosen), dict(zip(blank.metrics, means, strict=True)))
+        defined = zip(blank.metrics, np.isfinite(sizes[chosen]).sum(axis=0).tolist(), strict=True)
+        outcomes = [rows[index].measured.shadow for index in chosen]
+        return Split(
+            len(chosen),
+            dict(zip(blank.metrics, means, strict=True)),
+            {name: count for name, count in defined if count < len(chosen)},
+            outcomes.count("missed") if any(outcomes) else None,
+        )
 
     return {
         column: {label: split(chosen) for label, chosen in parts.items()}
