@@ -27,6 +27,7 @@ VERBS = {
     "convert": "Reproject or resize a sky, keeping its flux.",
     "degrade": "Spoil a sky in a known way.",
     "sky": "Make a parametric sky.",
+    "table": "Write one table for a paper.",
     "figure": "Draw a figure for a paper.",
     "report": "Write a run's report.html again.",
     "check": "Fail if a run's lighting is wrong, or worse than before.",

@@ -93,6 +93,7 @@ class _Compare(click.Command):
     help="Default: one per core, as far as memory allows.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--all", "everything", is_flag=True, help="Print every table, cause and problem.")
 @click.option("--json", "as_json", is_flag=True, help="Print summary.json in place of the tables.")
 def command(
     reference: str,
@@ -102,6 +103,7 @@ def command(
     rotate: tuple[str, ...],
     exposure: tuple[str, ...],
     scheduler: str | None,
+    everything: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -136,8 +138,8 @@ def command(
     if as_json:
         click.echo(json.dumps(run.summary, indent=2))
     elif any(not row.failure for row in run.rows):
-        print_run(run)
-    print_problems(run)
+        print_run(run, everything=everything)
+    print_problems(run, everything=everything)
     if any(row.failure for row in run.rows):
         raise click.exceptions.Exit(InputError.exit_code)
 

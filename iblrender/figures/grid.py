@@ -13,9 +13,9 @@ from iblrender.figures.style import DIVERGING, FONT_SIZE, styled
 from iblrender.metrics.metric import group_of
 from iblrender.metrics.pixels import log_ratio
 from iblrender.metrics.text import value_text
-from iblrender.runs.pictures import pictures_of_sky, scene_names
+from iblrender.runs.pictures import pictures_of_sky
 from iblrender.runs.run import Run, as_run
-from iblrender.scoring.pictures import Pictures
+from iblrender.scoring.pictures import Pictures, scene_names
 from iblrender.scoring.scores import Row
 
 _RANGES_EV = (0.1, 0.25, 0.5, 1, 2, 4)

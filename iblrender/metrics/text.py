@@ -33,8 +33,11 @@ def interval_text(interval: Sequence[float] | None) -> str:
     return "{} to {}".format(*map(number_text, interval)) if interval else UNDEFINED
 
 
-def titled(metric: Declaration, *, short: bool = False) -> str:
+def titled(metric: Declaration) -> str:
     """Its title, with its unit if it has one."""
-    title = metric.short if short and metric.short else metric.title
-    unit = _UNIT_LABELS.get(metric.unit)
-    return f"{title} ({unit})" if unit else title
+    return f"{metric.title} {unit_text(metric)}".rstrip()
+
+
+def unit_text(metric: Declaration) -> str:
+    """Such as "(EV)". Empty for a plain number."""
+    return f"({_UNIT_LABELS[metric.unit]})" if metric.unit in _UNIT_LABELS else ""

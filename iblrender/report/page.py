@@ -1,26 +1,24 @@
 """Fill the report's template from a run."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from iblrender.base.files import write_text
 from iblrender.base.text import printable
-from iblrender.metrics.text import titled
-from iblrender.report.cases import shown_cases
+from iblrender.report.distributions import distribution_plots
+from iblrender.report.pairs import pairs_data
 from iblrender.runs.run import Run
-from iblrender.scoring.scores import Row
 from iblrender.tables import overview
-from iblrender.tables.table import Best
+from iblrender.tables.cells import method_label
+from iblrender.tables.table import Cell, Heading, Table
 
 REPORT_NAME = "report.html"
-# With the pictures' budget, these keep a report under 15 MB however large the run.
-_TABLE_BYTES = 6 * 10**6
-_BYTES_PER_VALUE = 7
 _MOST_PROBLEMS = 200
 _MOST_NOTES = 40
+_MOST_ROWS = 300  # of a summary table: 50 checkpoints have 1,225 paired differences
+_NUMBERS_ACROSS = 9  # as many columns as A4 holds
 
 
 def write_report(run: Run) -> Path:
@@ -32,57 +30,44 @@ def write_report(run: Run) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.tests["best"] = lambda cell: isinstance(cell, Best)
+    environment.tests["cell"] = lambda text: isinstance(text, Cell)
+    environment.tests["heading"] = lambda text: isinstance(text, Heading)
     environment.filters["printable"] = printable
+    environment.filters["in_parts"] = _in_parts
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    cases, images = shown_cases(run)
-    rows = _listed_rows(run)
+    data = pairs_data(run)
     page = environment.get_template("report.html.jinja").render(
         summary=summary,
         verdict=overview.verdict(summary),
-        tables=overview.all_tables(summary),
-        diagnosis=overview.diagnosis(summary),
+        tables=[_shortened(table) for table in overview.all_tables(summary)],
+        diagnosis={method_label(summary, m): c for m, c in overview.diagnosis(summary).items()},
+        plots=distribution_plots(run) if run.unpaired else [],
         verification=overview.verification_text(summary),
         guide=overview.metric_guide(summary.metrics),
         problems=summary.problems[:_MOST_PROBLEMS],
         notes=list(summary.notes.items())[:_MOST_NOTES],
-        cases=cases,
-        unlisted=len(run.rows) - len(rows),
-        data={"cases": cases, "images": images, **_table_data(run, rows)},
+        unlisted=len(run.rows) - len(data["pairs"]),
+        data=data,
     )
     path = run.folder / REPORT_NAME
     write_text(path, page)
     return path
 
 
-def _listed_rows(run: Run) -> list[Row]:
-    """All of them; or, of a very large run, those with the largest errors."""
-    names = sum(len(ascii(row.sky)) for row in run.rows) / max(len(run.rows), 1)
-    most = int(_TABLE_BYTES / (names + _BYTES_PER_VALUE * (len(run.overview.metrics) + 1)))
-    if len(run.rows) <= most or run.unpaired:
-        return list(run.rows[:most])
-    rank_by = run.overview.rank_by
-    sizes = np.abs(
-        [row.value(rank_by) - (run.overview.metrics[rank_by].ideal or 0) for row in run.rows]
-    )
-    return [run.rows[index] for index in np.sort(np.argsort(sizes)[-most:])]
+def _shortened(table: Table) -> Table:
+    if len(table.rows) <= _MOST_ROWS:
+        return table
+    note = f"{len(table.rows) - _MOST_ROWS:,} more rows are in tables.md."
+    return replace(table, rows=table.rows[:_MOST_ROWS], notes=[*table.notes, note])
 
 
-def _table_data(run: Run, rows: list[Row]) -> dict[str, Any]:
-    metrics, methods = run.overview.metrics, list(run.overview.methods)
-
-    def rounded(value: float) -> float | None:
-        return None if np.isnan(value) else round(value, 3) + 0.0
-
-    return {
-        "methods": [printable(method) for method in methods],
-        "columns": [{"name": name, "title": titled(metric)} for name, metric in metrics.items()],
-        "rows": [
-            [
-                methods.index(row.method),
-                printable(row.sky),
-                *(rounded(row.value(n)) for n in metrics),
-            ]
-            for row in rows
-        ],
-    }
+def _in_parts(table: Table) -> list[Table]:
+    """A wide table as several that fit a page, each with the names."""
+    names, parts = table.text_columns, []
+    for start in range(names, max(len(table.header), names + 1), _NUMBERS_ACROSS):
+        header, *rows = (
+            [*row[:names], *row[start : start + _NUMBERS_ACROSS]]
+            for row in (table.header, *table.rows)
+        )
+        parts.append(replace(table, header=header, rows=rows))
+    return parts

@@ -1,24 +1,23 @@
 """Score what the store lacks, and gather the run."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
-from iblrender.base.files import replacing
 from iblrender.base.progress import counting
 from iblrender.engines import warm_scenes
+from iblrender.runs import cases
 from iblrender.runs.inputs import Inputs
 from iblrender.runs.jobs import Fatal, Job, fingerprint, isolate_deaths, run_job
 from iblrender.runs.kept_renders import drop_other_renders, has_renders, save_renders
-from iblrender.runs.run import CASES_FOLDER, Run, case_path, finish_run, with_scores
+from iblrender.runs.run import Run, finish_run, with_scores
 from iblrender.runs.sources import Pair, Pairing, Source
 from iblrender.runs.store import Store, file_status
 from iblrender.runs.verification import verify_run
@@ -33,6 +32,9 @@ from iblrender.scoring.scores import REFERENCE, Row
 _PAIRS_PER_JOB = 16  # a job is what an interruption can lose
 _JOBS_PER_WORKER = 8  # at least, where pairs are few, so that the workers finish together
 _CASES_PER_METHOD = 3
+# Up to so many pairs, each is previewed as it is scored, in about 100 kB until the run ends.
+# Past it, rendering the few that are kept again costs less.
+_PREVIEWED_AS_SCORED = 2000
 _FATAL = "fatal-"  # before a task's key in the store: it has killed a worker
 
 
@@ -82,7 +84,7 @@ class _Execution:
             for each in pairing.unmatched
         ]
         overview = summarise(blank_overview(plan), rows, pairing.methods, unmatched)
-        self._keep_cases(overview)
+        self._keep_cases(rows, overview)
         drop_other_renders(self.folder, {task.key for task in self.tasks})
         if request.verify:
             good = (task for task, row in zip(self.tasks, rows, strict=True) if not row.failure)
@@ -119,7 +121,8 @@ class _Execution:
         ]
         # In a small run every pair is shown, so its pictures are kept as it is scored.
         small = len(self.tasks) <= _CASES_PER_METHOD * len(request.pairing.methods)
-        self._work(pending, "Scoring", request.keep_renders or small, keeps_cases=small)
+        previews = len(pending) <= _PREVIEWED_AS_SCORED
+        self._work(pending, "Scoring", keeps_cases=small, previews=previews)
         return with_scores(self.store, [self._row(task) for task in self.tasks], setup)
 
     def _task(self, pair: Pair, digest: str) -> _Task:
@@ -138,11 +141,13 @@ class _Execution:
             files=tuple((str(path.absolute()), *self.files[path]) for path in pair.files),
         )
 
-    def _work(self, tasks: list[_Task], label: str, pictured: bool, keeps_cases: bool) -> None:
+    def _work(self, tasks: list[_Task], label: str, *, keeps_cases: bool, previews: bool) -> None:
         if not tasks:
             return
+        plan = replace(self.plan, previews=previews)
+        pictured = keeps_cases or self.request.keep_renders
         with self._workers(tasks) as workers, counting(len(tasks), label) as advance:
-            jobs = self._jobs(tasks, pictured, workers.count())
+            jobs = self._jobs(plan, tasks, pictured, workers.count())
             for outcomes in workers.map(run_job, jobs, partial(isolate_deaths, workers)):
                 records: dict[str, Any] = {}
                 for number, outcome in outcomes.items():
@@ -157,7 +162,7 @@ class _Execution:
                 self.store.save(records)
                 advance(len(outcomes))
 
-    def _jobs(self, tasks: list[_Task], pictured: bool, workers: int) -> Iterator[Job]:
+    def _jobs(self, plan: Plan, tasks: list[_Task], pictured: bool, workers: int) -> Iterator[Job]:
         """A reference's candidates stay together, so that it is read and lit once for them all."""
         by_reference: dict[Source, list[int]] = {}
         for number, task in enumerate(tasks):
@@ -174,7 +179,7 @@ class _Execution:
             groups: dict[Source | None, dict[int, Source]] = {}
             for number in (number for part in chosen for number in part):
                 groups.setdefault(tasks[number].reference, {})[number] = tasks[number].candidate
-            yield Job(self.plan, groups, pictured)
+            yield Job(plan, groups, pictured)
 
     def _workers(self, tasks: list[_Task]) -> AbstractContextManager[Workers]:
         if self.request.client:
@@ -197,20 +202,21 @@ class _Execution:
 
     def _save_pictures(self, task: _Task, outcome: Outcome, keeps_cases: bool) -> None:
         if outcome.pictures and keeps_cases:
-            with replacing(case_path(self.folder, task.key)) as draft:
-                np.savez(draft, **outcome.pictures)  # type: ignore[arg-type]
+            cases.save_pictures(self.folder, task.key, outcome.pictures)
+        if outcome.preview:
+            cases.save_preview(self.folder, task.key, outcome.preview)
         if outcome.pictures and self.request.keep_renders:
             save_renders(self.folder, task.pair, task.key, outcome.pictures)
 
-    def _keep_cases(self, overview: Overview) -> None:
-        cases = overview.cases
-        shown = {
-            (method, sky)
-            for method, skies in cases.methods.items()
-            for sky in (*skies.values(), cases.featured)
-        } - self.failures.keys()
-        wanted = {t.key: t for t in self.tasks if (t.pair.method, t.pair.sky) in shown}
-        for file in (self.folder / CASES_FOLDER).glob("*.npz"):
-            if wanted.pop(file.stem, None) is None:
-                file.unlink()
-        self._work(list(wanted.values()), "Rendering cases", pictured=True, keeps_cases=True)
+    def _keep_cases(self, rows: Sequence[Row], overview: Overview) -> None:
+        """Delete the pictures that are not shown, and render those that are missing."""
+        paired = [] if self.plan.options.unpaired else [row for row in rows if not row.failure]
+        previewed = cases.worst_first(paired, overview)[: cases.MOST_PREVIEWS]
+        tasks = {task.key: task for task in self.tasks}
+        for suffix, shown in (
+            (cases.PICTURES, cases.case_rows(rows, overview)),
+            (cases.PREVIEW, previewed),
+        ):
+            missing, is_full = cases.keep_only(self.folder, suffix, shown), suffix == cases.PICTURES
+            waiting = [task for key, task in tasks.items() if key in missing]
+            self._work(waiting, "Rendering cases", keeps_cases=is_full, previews=not is_full)

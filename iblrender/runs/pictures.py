@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from iblrender.base.errors import InputError, RendererError
 from iblrender.protocols import PROTOCOLS, STANDARD, Protocol
-from iblrender.runs.run import Run, case_path
+from iblrender.runs.cases import kept_pictures
+from iblrender.runs.run import Run
 from iblrender.runs.sources import Source
 from iblrender.runs.staleness import edited_scenes
 from iblrender.runs.store import has_changed
@@ -18,22 +17,6 @@ from iblrender.scoring.pictures import Pictures
 from iblrender.scoring.plan import Options, Plan, make_plan
 from iblrender.scoring.scores import REFERENCE, Row
 from iblrender.settings import DEFAULT_SPP, Settings
-
-
-def kept_pictures(run: Run, row: Row) -> Pictures | None:
-    """Only the cases that the report shows are kept."""
-    path = case_path(run.folder, row.key)
-    if not path.exists():
-        return None
-    with np.load(path, allow_pickle=False) as archive:
-        return dict(archive)
-
-
-def scene_names(pictures: Pictures) -> list[str]:
-    """The stage first."""
-    prefix = "reference/scene/"
-    names = [name.removeprefix(prefix) for name in pictures if name.startswith(prefix)]
-    return sorted(names, key=lambda name: name != "stage")
 
 
 def pictures_of_sky(

@@ -17,8 +17,6 @@ from iblrender.scoring.results import Results
 from iblrender.scoring.scores import Row, Scores
 from iblrender.scoring.setup import Setup
 
-CASES_FOLDER = "cases"
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(Results):
@@ -69,7 +67,3 @@ def with_scores(store: Store, rows: Sequence[Row], setup: Setup) -> tuple[Row, .
 
     scored = tuple(row if row.failure else replace(row, scores=scores_of(row)) for row in rows)
     return with_matched_exposure(scored) if setup.unpaired and setup.match_exposure else scored
-
-
-def case_path(folder: Path, key: str) -> Path:
-    return folder / CASES_FOLDER / f"{key}.npz"

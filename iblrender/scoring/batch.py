@@ -15,6 +15,7 @@ from iblrender.scoring.measuring import LitSky, StoredSky, measure, probed_shado
 from iblrender.scoring.pictures import Pictures, pictures_of
 from iblrender.scoring.plan import Plan
 from iblrender.scoring.populations import characterise
+from iblrender.scoring.previews import Preview, previewer
 from iblrender.scoring.scores import Scores
 from iblrender.scoring.setup import GridName
 from iblrender.sky import Sky
@@ -41,6 +42,7 @@ class Outcome:
     scores: Scores | None = None
     failure: str | None = None
     pictures: Pictures = field(default_factory=dict)
+    preview: Preview = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,19 +123,26 @@ def _sides(batch: Sequence[_Pair | InputError]) -> list[_Side]:
 
 
 def _score_batch(plan: Plan, batch: Sequence[_Pair | InputError], pictured: bool) -> list[Outcome]:
+    preview = previewer(plan)
+
+    def outcome_of(reference: _Reference, candidate: _Side) -> Outcome:
+        outcome = _outcome(plan, reference, candidate, pictured)
+        if reference is None or not plan.previews:
+            return outcome
+        truth = reference.lit if isinstance(reference, _Side) else reference
+        return replace(outcome, preview=preview(truth, candidate.lit))
+
     with one_blas_thread():
         _render(plan, [side.lit for side in _sides(batch)], pictured)
         return [
-            Outcome(failure=str(pair))
-            if isinstance(pair, InputError)
-            else _outcome(plan, *pair, pictured)
+            Outcome(failure=str(pair)) if isinstance(pair, InputError) else outcome_of(*pair)
             for pair in batch
         ]
 
 
 def _render(plan: Plan, skies: Sequence[LitSky], pictured: bool) -> None:
     settings = dict.fromkeys(plan.scenes, plan.settings)
-    if pictured and plan.protocol.of_skies:
+    if pictured and plan.stage and plan.protocol.of_skies:
         # Nobody asked for the stage, so it takes whichever engine can serve.
         engine = None if plan.settings.engine == "relight" else plan.settings.engine
         settings.setdefault(find_scene("stage"), replace(plan.settings, engine=engine))

@@ -52,6 +52,10 @@ class Plan:
     grid: GridName | None = None
     """What skies are reduced to, with `match_resolution`; unpaired, what EV is taken on."""
     readings: Mapping[str, Reading] = field(default_factory=dict)
+    stage: bool = True
+    """Whether the pictures of skies include the stage, though it is not scored."""
+    previews: bool = False
+    """Whether each outcome comes with small pictures of what was rendered."""
     version: str = __version__
 
     @property

@@ -1,8 +1,10 @@
 """How a sky, and what it lights, is shown."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from iblrender.base.arrays import FloatArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.base.color import luminance
 from iblrender.sky.grid import grid_of
 from iblrender.sky.model import Sky
@@ -17,15 +19,21 @@ def display_gain(sky: Sky) -> float:
 
 
 def thumbnail(sky: Sky, size: int) -> FloatArray:
-    """A fisheye that lies like the scenes, with -Z at the top, so shadows point away from suns."""
+    """A fisheye, (size, size, 3), as a `skyangular` file holds it: seen from below, +Z on top."""
     # Each pixel is the mean of the texels of a finer dome that fall in it. Unlike `resample`, that
     # needs no plan, which would take as long as the rest of a comparison.
     dome = dome_of_size(sky, size)
-    v, u = (np.indices(dome.grid.shape).reshape(2, -1) + 0.5) / np.array(dome.grid.shape)[:, None]
-    pixel = grid_of("skyangular", size).index_at(dome_directions(u, v))
+    pixel, weight = _fisheye_pixels(*dome.grid.shape, size)
     sums = [np.bincount(pixel, channel, size**2) for channel in dome.scored_texels.T]
-    means = np.stack(sums, axis=1) / np.maximum(np.bincount(pixel, minlength=size**2), 1)[:, None]
-    return means.reshape(size, size, 3)[::-1].astype(np.float32)
+    return np.asarray(np.stack(sums, axis=1) * weight, np.float32).reshape(size, size, 3)
+
+
+@lru_cache(maxsize=2)
+def _fisheye_pixels(rows: int, columns: int, size: int) -> tuple[IntArray, FloatArray]:
+    """The pixel that each texel of a dome falls in; and 1 / the texels in each pixel, (N, 1)."""
+    v, u = (np.indices((rows, columns)).reshape(2, -1) + 0.5) / np.array([[rows], [columns]])
+    pixel = grid_of("skyangular", size).index_at(dome_directions(u, v))
+    return pixel, 1 / np.maximum(np.bincount(pixel, minlength=size**2), 1)[:, None]
 
 
 def panorama(sky: Sky, size: int) -> FloatArray:

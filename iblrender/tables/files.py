@@ -6,32 +6,37 @@ from typing import Any
 
 from iblrender.base.files import write_text
 from iblrender.runs.run import Run
-from iblrender.tables.markup import csv_text, latex, markdown, markdown_text
+from iblrender.scoring.scores import columns_of
+from iblrender.tables.markup import LATEX_NEEDS, csv_text, latex, markdown, markdown_text
 from iblrender.tables.overview import all_tables
+from iblrender.tables.paper import paper_table
 
 _PAIRED_COLUMNS = ("count", "mean", "median", "mean_size", "ratio_of_means")
 _INTERVALS = {"mean": "interval", "mean_size": "size_interval", "ratio_of_means": "ratio_interval"}
 _UNPAIRED_COLUMNS = ("count", "mean", "median", "ratio_of_means", "wasserstein")
 
-TEXT_FILES = ("scores.csv", "summary.json", "summary.csv", "tables.md", "tables.tex")
+TEXT_FILES = ("scores.csv", "details.csv", "summary.json", "summary.csv", "tables.md", "tables.tex")
 
 
 def write_tables(run: Run) -> None:
-    summary, tables = run.summary, all_tables(run.overview)
-    names, protocol = list(run.overview.metrics), run.overview.protocol
-    scores: list[list[Any]] = [[row.method, row.sky, *map(row.value, names)] for row in run.rows]
+    summary, protocol = run.summary, run.overview.protocol
+    tables = [paper_table(run.overview), *all_tables(run.overview)]
     sections = [f"## {markdown_text(table.title)}\n\n{markdown(table)}" for table in tables]
     texts = (
-        csv_text([["method", "sky", *names], *scores]),
+        _pairs_csv(run, details=False),
+        _pairs_csv(run, details=True),
         json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n",
         csv_text(_aggregate_rows(run)),
         "\n".join([*sections, f"Protocol: {markdown_text(protocol)}\n"]),
-        "\n".join(
-            ["% Needs \\usepackage{booktabs,adjustbox}", *(latex(t, protocol) for t in tables)]
-        ),
+        "\n".join([LATEX_NEEDS, *(latex(table, protocol) for table in tables)]),
     )
     for name, text in zip(TEXT_FILES, texts, strict=True):
         write_text(run.folder / name, text)
+
+
+def _pairs_csv(run: Run, *, details: bool) -> str:
+    columns = columns_of(run.rows, run.overview.metrics, details=details)
+    return csv_text([list(columns), *zip(*columns.values(), strict=True)])
 
 
 def _aggregate_rows(run: Run) -> Iterator[Sequence[Any]]:

@@ -4,34 +4,48 @@ import csv
 import io
 import math
 import re
+import textwrap
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from iblrender.base.text import printable
-from iblrender.tables.table import Best, Table
+from iblrender.tables.table import Cell, Heading, Table
+
+
+def _greek(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    return f"$\\{name.capitalize() if letter.isupper() else name}$"
+
 
 # An underscore inside a word starts nothing, and metric names read better with it bare.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _LATEX = str.maketrans(
     {
         **{character: "\\" + character for character in "&%$#_{}"},
-        # After a line's end, [ and * would be read as its options; -- and `` are ligatures.
-        **{character: "{" + character + "}" for character in "[]*`'"},
-        "-": "-{}",
+        # After a line's end, [ and * would be read as its options; `` is a ligature.
+        **{character: "{" + character + "}" for character in "[]*`"},
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "°": r"\textdegree{}",
+        "°": r"$^\circ$",
         "±": r"$\pm$",
         "×": r"$\times$",
         "−": "$-$",
-        "–": "--",
-        "†": r"\dag{}",
-        "Δ": r"$\Delta$",
+        "–": r"\textendash{}",
+        "†": r"$\dagger$",
+        "↓": r"$\downarrow$",
+        "↑": r"$\uparrow$",
+        "→": r"$\rightarrow$",
+        '"': r"\texttt{\char34}",
+        **{letter: _greek(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"},
     }
 )
+_LIGATURE = re.compile(r"([-'])(?=\1)")
+LATEX_NEEDS = r"% Needs \usepackage{booktabs,graphicx}"
+_HEADING_WIDTH = 12  # characters
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -40,7 +54,8 @@ def markdown(table: Table) -> str:
         return f"| {' | '.join(cells)} |"
 
     def cell(text: str) -> str:
-        return f"**{markdown_text(text)}**" if isinstance(text, Best) else markdown_text(text)
+        mark = text.mark if isinstance(text, Cell) else None
+        return {"best": "**%s**", "second": "<u>%s</u>", None: "%s"}[mark] % markdown_text(text)
 
     rule = ["---" if i < table.text_columns else "--:" for i in range(len(table.header))]
     rows = [line(map(cell, row)) for row in (table.header, *table.rows)]
@@ -56,34 +71,32 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", printable(text))
 
 
-def latex(table: Table, protocol: str) -> str:
-    """A `table*` float that needs booktabs and adjustbox."""
+def latex(table: Table, protocol: str, *, label: str | None = None, width: str = "page") -> str:
+    """A float that needs booktabs and graphicx. It shrinks if it is wider than its `width`."""
 
-    def line(cells: Sequence[str], numbers_from: int) -> str:
-        texts = []
-        for column, cell in enumerate(cells):
-            text = _latex_text(cell)
-            if column >= numbers_from:
-                text = text.replace("-{}", "$-$")
-            texts.append(rf"\textbf{{{text}}}" if isinstance(cell, Best) else text)
-        return " & ".join(texts) + r" \\"
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cells) + r" \\"
 
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
-    caption = " ".join([f"{table.title}.", *table.notes, f"Protocol: {protocol}."])
+    caption = " ".join(
+        [table.title.removesuffix(".") + ".", *table.notes, f"Protocol: {protocol}."]
+    )
+    environment = "table*" if width == "page" else "table"
     lines = [
-        r"\begin{table*}",
+        rf"\begin{{{environment}}}",
         r"\centering",
         rf"\caption{{{_latex_text(caption)}}}",
-        r"\begin{adjustbox}{max width=\linewidth}",
+        *([rf"\label{{{label}}}"] if label else []),
+        r"\small\setlength{\tabcolsep}{4pt}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
-        line(table.header, len(table.header)),
+        line(map(_latex_heading, table.header)),
         r"\midrule",
-        *(line(row, table.text_columns) for row in table.rows),
+        *(line(map(_latex_cell, row)) for row in table.rows),
         r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{adjustbox}",
-        r"\end{table*}",
+        r"\end{tabular}}",
+        rf"\end{{{environment}}}",
     ]
     return "\n".join(lines) + "\n"
 
@@ -105,5 +118,22 @@ def csv_text(rows: Iterable[Sequence[str | float | None]]) -> str:
     return text.getvalue()
 
 
+def _latex_heading(heading: str) -> str:
+    """Stacked, so that a column is little wider than its numbers."""
+    if not (isinstance(heading, Heading) and heading.below):
+        return _latex_text(heading)
+    lines = textwrap.wrap(heading.words, _HEADING_WIDTH, break_long_words=False)
+    stack = r"\\".join(map(_latex_text, filter(None, [*lines, heading.below])))
+    return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{stack}\end{{tabular}}"
+
+
+def _latex_cell(cell: str) -> str:
+    if not isinstance(cell, Cell):
+        return _latex_text(cell)
+    number, remark = (_latex_text(text.replace("-", "−")) for text in (cell.number, cell.remark))
+    number = {"best": r"\textbf{%s}", "second": r"\underline{%s}", None: "%s"}[cell.mark] % number
+    return number + rf"\,{{\scriptsize {remark}}}" * bool(remark)
+
+
 def _latex_text(text: str) -> str:
-    return printable(text).translate(_LATEX)
+    return _LIGATURE.sub(r"\1{}", printable(text).translate(_LATEX))

@@ -2,73 +2,86 @@
 
 import shlex
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from iblrender.base.text import counted
 from iblrender.metrics import Declaration
-from iblrender.scoring.diagnosis import Finding
-from iblrender.scoring.overview import CommonFinding, Overview
+from iblrender.scoring.overview import Overview
 from iblrender.tables import scores
-from iblrender.tables.cells import column, headline_text, ranked_methods, skies_text
-from iblrender.tables.populations import population_tables
+from iblrender.tables.cells import judged_skies, method_label, ranked_methods
+from iblrender.tables.headings import SYMBOLS, ideal_text, in_sentence, listed
+from iblrender.tables.populations import differences_in_words, population_tables
 from iblrender.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A likely fault of one method."""
+
+    text: str
+    skies: str
+    """On how many, such as "17 of 24 skies". Empty for a single sky."""
+    example: str
+    """The sky whose evidence the text gives."""
+    option: str
+    """What undoes it, as it is typed; or empty."""
 
 
 def all_tables(overview: Overview) -> list[Table]:
     if overview.settings.unpaired:
         return population_tables(overview)
     gaps = [scores.differences(overview)] if overview.skies > 1 else []
-    tables = [scores.ranking(overview), scores.as_published(overview)]
-    tables += [*scores.by_method(overview), *gaps]
+    tables = [scores.ranking(overview), *scores.by_method(overview), *gaps]
     return [table for table in (*tables, *scores.splits(overview)) if table.rows]
 
 
 def metric_guide(metrics: Mapping[str, Declaration]) -> Table:
     rows = [
-        [name, metric.title, metric.formula, metric.unit, _ideal(metric)]
+        [name, metric.title, metric.formula, metric.unit, ideal_text(metric)]
         for name, metric in metrics.items()
     ]
-    note = "r is the reference's value, and c the candidate's. 1 EV is a factor of two."
-    return Table("Metrics", ["Name", "Measures", "Formula", "Unit", "Ideal"], rows, [note], 5)
+    return Table("Metrics", ["Name", "Measures", "Formula", "Unit", "Ideal"], rows, [SYMBOLS], 5)
 
 
-def verdict(overview: Overview) -> str:
+def verdict(overview: Overview) -> list[str]:
+    """In plain words, a line at a time. The numbers stand in the first table."""
     if overview.settings.unpaired:
-        return "These skies have no ground truth each, so they are compared as populations."
+        opening = "These skies have no ground truth each, so they are compared as sets."
+        return [opening, *differences_in_words(overview)]
     methods = ranked_methods(overview)
     if not methods:
         shared = " for every method" * overview.on_common_skies
-        return f"No sky was scored{shared}, so there is no ranking."
-    first, entry = methods[0], overview.methods[methods[0]]
-    values = {name: column(overview, name)[first] for name in overview.headline}
-    missed = entry.missed_shadows
-    numbers = headline_text(
-        overview, values, None if missed is None else counted(missed, "missed shadow")
-    )
-    numbers = f"on {skies_text(overview)}: {numbers}."
-    leaders = [method for method in methods if overview.methods[method].rank == 1]
-    if len(leaders) > 1:
-        return f"{' and '.join(leaders)} are tied for first. {first}, {numbers}"
-    return f"{first}{' ranks first' * (len(methods) > 1)}, {numbers}"
+        return [f"No sky was scored{shared}, so there is no ranking."]
+    skies = counted(judged_skies(overview, methods[0]), "sky", "skies")
+    skies += " that all methods have" * (overview.on_common_skies and len(methods) > 1)
+    leaders = [method_label(overview, m) for m in methods if overview.methods[m].rank == 1]
+    if len(methods) == 1:
+        return [f"{leaders[0]} was scored on {skies}."]
+    standing = "are tied for first" if len(leaders) > 1 else "ranks first"
+    return [
+        f"{listed(leaders)} {standing} by {in_sentence(scores.rank_title(overview))}, on {skies}."
+    ]
 
 
-def diagnosis(overview: Overview) -> dict[str, list[str]]:
-    """The likely faults of each method that has any."""
-    lines: dict[str, list[str]] = {}
-    for method, entry in overview.methods.items():
-        for finding in entry.findings:
-            text = finding_text(finding, method)
-            if entry.scored > 1:
-                share = f"{finding.count:,} of {entry.scored:,} skies"
-                text = f"{share}, such as {finding.sky}: {text}"
-            lines.setdefault(method, []).append(text)
-    return lines
+def diagnosis(overview: Overview) -> dict[str, list[Cause]]:
+    """The likely faults of each method that has any, the most frequent first."""
+    return {
+        method: [
+            Cause(
+                finding.text,
+                f"{finding.count:,} of {entry.scored:,} skies" * (entry.scored > 1),
+                finding.sky,
+                option_text(finding.option, method),
+            )
+            for finding in entry.findings
+        ]
+        for method, entry in overview.methods.items()
+        if entry.findings
+    }
 
 
-def finding_text(finding: Finding | CommonFinding, method: str) -> str:
-    if not finding.option:
-        return f"{finding.text}."
-    words = [word.replace("LABEL", method) for word in finding.option.split()]
-    return f"{finding.text}. To take this out: {shlex.join(words)}"
+def option_text(option: str | None, method: str) -> str:
+    return shlex.join(word.replace("LABEL", method) for word in (option or "").split())
 
 
 def verification_text(overview: Overview) -> str | None:
@@ -82,10 +95,3 @@ def verification_text(overview: Overview) -> str | None:
         f"at most {worst['beyond_noise']:.2%} beyond its noise of {worst['path_noise']:.2%} "
         f"({worst['scene']}, {worst['file']})."
     )
-
-
-def _ideal(metric: Declaration) -> str:
-    if metric.ideal is None:
-        return "the reference's"
-    sides = "; below: {}, above: {}".format(*metric.sides) if metric.sides else ""
-    return f"{metric.ideal:g}{sides}"

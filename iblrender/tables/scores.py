@@ -7,57 +7,66 @@ from iblrender.metrics import Declaration
 from iblrender.metrics.metric import SKY, group_of
 from iblrender.metrics.shadow import DEPTH_SIDES, DIRECTION
 from iblrender.metrics.sphere import HEADLINE
-from iblrender.metrics.text import UNDEFINED, interval_text, number_text, titled
-from iblrender.scoring.overview import Aggregate, Overview
-from iblrender.tables.cells import cell_notes, column, heading, method_label, ranked_methods
-from iblrender.tables.table import Table
+from iblrender.metrics.text import interval_text, number_text, titled
+from iblrender.scoring.overview import Aggregate, Overview, Split
+from iblrender.tables.cells import (
+    SHADOW_COUNTS,
+    cell_notes,
+    column,
+    method_column,
+    method_label,
+    ranked_methods,
+    run_notes,
+    shadow_columns,
+    skies_columns,
+)
+from iblrender.tables.headings import heading, in_sentence, short_title
+from iblrender.tables.table import Cell, Column, Heading, Table, table_of
 
 _NEGLIGIBLE = 0.25  # of a metric's tolerance
+_TIES = "Methods are tied where the 95% interval of their difference, sky by sky, spans zero."
 
 
-def ranking(overview: Overview) -> Table:
+def rank_title(overview: Overview) -> str:
+    """Its full title, unless that of another metric is the same."""
+    titles = [metric.title for metric in overview.metrics.values()]
+    title = overview.metrics[overview.rank_by].title
+    is_shared = titles.count(title) > 1
+    return short_title(overview, overview.rank_by, overview.metrics) if is_shared else title
+
+
+def ranking(overview: Overview, *, intervals: bool = True) -> Table:
     """The ranking metric, with the other headline metrics beside it."""
-    rank_by, entries = overview.rank_by, overview.methods
+    names, rank_by, entries = overview.headline, overview.rank_by, overview.methods
     ranks = [entry.rank for entry in entries.values()]
-    columns = {
-        "Rank": {
-            method: f"{entry.rank}" + " (tied)" * (ranks.count(entry.rank) > 1)
-            for method, entry in entries.items()
-            if entry.rank
-        },
-        "Method": {method: method_label(overview, method) for method in entries},
-        heading(overview, rank_by, distances=True): column(overview, rank_by, distances=True),
+    order = (
+        f"By {in_sentence(rank_title(overview))}. A method that failed on some skies comes after "
+        f"the complete ones. {_TIES}"
+    )
+    standings = {
+        method: f"{entry.rank}" + " (tied)" * (ranks.count(entry.rank) > 1) if entry.rank else "–"
+        for method, entry in entries.items()
     }
-    notes = [f"Ranked by {rank_by}.", *cell_notes(overview, overview.headline[1:])]
-    if overview.skies > 1:
-        columns["95% interval"] = {
+    columns: list[Column] = [
+        (Heading("Rank", meaning=order), standings),
+        method_column(overview, entries),
+        (
+            heading(overview, rank_by, names, distances=True),
+            column(overview, rank_by, distances=True, terse=True),
+        ),
+    ]
+    if intervals and overview.skies > 1:
+        about = f"Of the column before it, bootstrapped by {overview.resampled_by}. {_TIES}"
+        ends = {
             method: interval_text(overview.error_of(entries[method].metrics[rank_by])[1])
             for method in ranked_methods(overview)
         }
-        notes.append(
-            f"Intervals are bootstrapped by {overview.resampled_by}. "
-            "Methods whose paired interval spans zero are tied."
-        )
-    for name in overview.headline[1:]:
-        title = heading(overview, name)
-        columns[name if title in columns else title] = column(overview, name)
-    columns |= _shadow_counts(overview)
-    columns["Scored"] = {method: f"{entry.scored:,}" for method, entry in entries.items()}
-    columns["Failed"] = {method: f"{entry.failed:,}" for method, entry in entries.items()}
-    rows = [[cells.get(method, UNDEFINED) for cells in columns.values()] for method in entries]
-    return Table("Ranking", list(columns), rows, notes, text_columns=2)
-
-
-def as_published(overview: Overview) -> Table:
-    """The columns that papers print under this protocol. It has no rows if there are none."""
-    names = overview.published_columns
-    columns = [column(overview, name) for name in names]
-    rows = [
-        [method_label(overview, method), *(cells[method] for cells in columns)]
-        for method in (ranked_methods(overview) if names else ())
-    ]
-    header = ["Method", *(heading(overview, name) for name in names)]
-    return Table("As papers report it", header, rows, cell_notes(overview, names))
+        columns.append((Heading("95% interval", meaning=about), ends))
+    columns += [(heading(overview, n, names), column(overview, n, terse=True)) for n in names[1:]]
+    columns += [*shadow_columns(overview, ["missed_shadows"]), *skies_columns(overview)]
+    # The ranking column holds a distance, even where the metric is a ratio of means elsewhere.
+    noted = names[1:] if overview.metrics[rank_by].ideal else names
+    return table_of("Ranking", columns, cell_notes(overview, noted, terse=True), text_columns=2)
 
 
 def by_metric(overview: Overview, methods: Sequence[str]) -> Table:
@@ -65,12 +74,12 @@ def by_metric(overview: Overview, methods: Sequence[str]) -> Table:
     single = overview.skies == 1 and len(ranked_methods(overview)) == 1
     rows = []
     for name, metric in overview.metrics.items():
-        cells = list(map(column(overview, name, bias=True).__getitem__, methods))
+        cells: list[str] = list(map(column(overview, name, bias=True).__getitem__, methods))
         if single:
             cells.append(_meaning(overview.methods[methods[0]].metrics[name], metric))
         rows.append([name, titled(metric), f"{metric.ideal:g}", *cells])
     labels = ["Value", "Reading"] if single else [method_label(overview, m) for m in methods]
-    notes = cell_notes(overview, overview.metrics, bias=True)
+    notes = cell_notes(overview, list(overview.metrics), bias=True)
     notes += [] if single else _undefined_notes(overview, methods)
     title = f"Scores of {methods[0]}" if single else "Scores"
     return Table(title, ["Metric", "Measures", "Ideal", *labels], rows, notes, 2)
@@ -83,19 +92,15 @@ def by_method(overview: Overview) -> list[Table]:
         names = list(members)
         if names == [HEADLINE] and HEADLINE in overview.headline:
             continue  # the ranking shows it, beside the others that it needs
-        titles = [titled(overview.metrics[name]) for name in names]
-        columns = [column(overview, name, bias=True) for name in names]
-        if DIRECTION in names:
-            counts = _shadow_counts(overview)
-            titles, columns = [*titles, *counts], [*columns, *counts.values()]
-        rows = [
-            [method_label(overview, method), *(cells[method] for cells in columns)]
-            for method in ranked_methods(overview)
-        ]
+        columns = [method_column(overview, ranked_methods(overview))]
+        for name in names:
+            short = heading(overview, name)
+            full = Heading(overview.metrics[name].title, short.below, short.meaning)
+            columns.append((full, column(overview, name, bias=True, terse=True)))
+        columns += shadow_columns(overview) if DIRECTION in names else []
         title = "The skies themselves" if group == SKY else f"Scene: {group}"
-        tables.append(
-            Table(title, ["Method", *titles], rows, cell_notes(overview, names, bias=True))
-        )
+        notes = cell_notes(overview, names, bias=True, terse=True)
+        tables.append(table_of(title, [*columns, *skies_columns(overview)], notes))
     return tables
 
 
@@ -103,45 +108,51 @@ def differences(overview: Overview) -> Table:
     rows = [
         [
             *(method_label(overview, method) for method in (gap.better, gap.worse)),
-            number_text(gap.mean),
-            interval_text(gap.interval),
+            Cell(number_text(gap.mean)),
+            Cell(interval_text(gap.interval)),
             f"{overview.skies if gap.count is None else gap.count:,}",
         ]
         for gap in overview.differences
     ]
-    note = f"The second method's size of {overview.rank_by} minus the first's, on shared skies."
+    note = (
+        f"The second method's {in_sentence(rank_title(overview))} minus the first's, "
+        "as distances from the ideal, on the skies that they share."
+    )
     header = ["Ahead", "Behind", overview.aggregate.capitalize(), "95% interval", "Skies"]
-    return Table("Paired differences", header, rows, [note], 2)
+    return Table("Paired differences", header, rows, [note, _TIES, *run_notes(overview)], 2)
 
 
 def splits(overview: Overview) -> list[Table]:
-    """The ranking metric under each kind of sun, and for each group, where there are several."""
-    methods, rank_by = ranked_methods(overview), overview.rank_by
-    tables = []
+    """The headline metrics under each kind of sun, and for each group, where there are several."""
+    methods, tables = ranked_methods(overview), []
     for name, parts in overview.methods[methods[0]].splits.items() if methods else ():
         if len(parts) < 2:
             continue
-        header = ["Method", *(f"{label} ({part.count:,})" for label, part in parts.items())]
-        rows = []
-        for method in methods:
-            cells = [method_label(overview, method)]
-            for label, part in parts.items():
-                own = overview.methods[method].splits.get(name, {}).get(label)
-                count = f" n={own.count:,}" if own and own.count != part.count else ""
-                cells.append(number_text(own.mean_size[rank_by] if own else None) + count)
-            rows.append(cells)
-        tables.append(Table(f"Mean size of {rank_by} by {name} (number of skies)", header, rows))
+        first = next(iter(parts.values()))
+        # Without its count, a mean over survivors would mislead.
+        names = overview.headline[: 1 if first.counts is None else None]
+        header = [name.capitalize(), "Method"]
+        header += [heading(overview, each, names, distances=True) for each in names]
+        header += [SHADOW_COUNTS["missed_shadows"]] * (first.missed_shadows is not None)
+        rows = [
+            [label, method_label(overview, method), *_split_cells(own, names)]
+            for label in parts
+            for method in methods
+            if (own := overview.methods[method].splits.get(name, {}).get(label))
+        ]
+        note = "Means of each sky's distance from the ideal. n counts the skies that have a value."
+        notes = [note, *run_notes(overview)]
+        tables.append(Table(f"By {name}", [*header, "Skies"], rows, notes, 2))
     return tables
 
 
-def _shadow_counts(overview: Overview) -> dict[str, dict[str, str]]:
-    counted = {m: e for m, e in overview.methods.items() if e.missed_shadows is not None}
-    if not counted:
-        return {}
-    return {
-        "Missed shadows": {m: f"{entry.missed_shadows:,}" for m, entry in counted.items()},
-        "Spurious shadows": {m: f"{entry.spurious_shadows:,}" for m, entry in counted.items()},
-    }
+def _split_cells(split: Split, names: Sequence[str]) -> list[str]:
+    cells: list[str] = []
+    for name in names:
+        size, count = split.mean_size[name], (split.counts or {}).get(name)
+        why = "None of these skies has a value." * (size is None)
+        cells.append(Cell(number_text(size), f"n={count:,}" if count else "", meaning=why))
+    return cells + [f"{n:,}" for n in (split.missed_shadows, split.count) if n is not None]
 
 
 def _undefined_notes(overview: Overview, methods: Sequence[str]) -> list[str]:

@@ -13,7 +13,8 @@ from support import cli, cloudy, ground, save, scene_xml
 from iblrender import InputError, compare, evaluate, open_run, read_sky
 from iblrender.images import read_image, write_image
 from iblrender.runs import jobs
-from iblrender.runs.pictures import kept_pictures, render_again
+from iblrender.runs.cases import kept_pictures
+from iblrender.runs.pictures import render_again
 from iblrender.scoring import batch
 from iblrender.sky import degrade
 from iblrender.sky.resample import resample
@@ -47,7 +48,7 @@ def test_the_run_folder_and_its_picture(sets):
     assert done.exit_code == 0
     (folder,) = Path("outputs").iterdir()
     assert {file.name for file in folder.iterdir()} == {
-        *("scores.csv", "summary.json", "summary.csv", "tables.md", "tables.tex"),
+        *("scores.csv", "details.csv", "summary.json", "summary.csv", "tables.md", "tables.tex"),
         *("comparison.png", "report.html", "run.sqlite", "cases"),
     }
     table = pd.read_csv(folder / "scores.csv", dtype={"sky": str}).set_index(["method", "sky"])
@@ -65,7 +66,7 @@ def test_the_run_folder_and_its_picture(sets):
     ]
     assert summary["methods"]["ours"]["metrics"]["shadow.direction_deg"]["count"] == 4
     assert "ours ranks first" in done.stdout
-    assert "Ratios of means" in done.stdout
+    assert "Ratios of means" in cli("compare", "truth", "clipped", "ours=bright", "--all").stdout
     pd.testing.assert_frame_equal(
         open_run(folder).scores.set_index(["method", "sky"]), table, check_index_type=False
     )

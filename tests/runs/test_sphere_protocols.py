@@ -110,7 +110,7 @@ def test_a_run_ranks_tabulates_resumes_and_is_checked(
     assert not run.summary["methods"]["far"]["findings"]
     assert not run.summary["methods"]["far"]["splits"]
 
-    table = (here / "run/tables.md").read_text().split("## As papers report it")[1]
+    table = (here / "run/tables.md").read_text()
     cells = next(line for line in table.splitlines() if line.startswith("| far")).split("|")[2:-1]
     values = [row.value(run.overview.rank_by) for row in run.rows if row.method == "far"]
     assert len(cells) == columns
@@ -131,7 +131,7 @@ def test_a_run_ranks_tabulates_resumes_and_is_checked(
     worse = cli("check", "run", "--baseline", "b.json")
     assert worse.exit_code == 1
     assert run.overview.rank_by in worse.output
-    assert len(figures.summary("run").axes) == 4  # the sheet and three metrics; no sun's elevation
+    assert len(figures.summary("run").axes) == 1 + len(run.overview.headline)  # no sun's elevation
 
 
 def test_stored_renders_score_as_their_maps_do(folders, here):
