@@ -36,7 +36,7 @@ def clipping(
         for number, (title, each) in enumerate(skies.items()):
             x = number * (tile + GAP)
             y = sheet.text(x, 0, tile, title, size=size) + GAP
-            sheet.fisheye(x, y, tile, shown(thumbnail(each, resolution), gain))
+            sheet.sky(x, y, tile, shown(thumbnail(each, resolution), gain))
             y += tile + GAP
             sheet.picture(
                 x, y, tile, shown(render(each, "stage", resolution=resolution).image, gain)

@@ -1,25 +1,25 @@
 """Methods by scenes, with the reference first, error maps and scores."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from iblrender.base.arrays import FloatArray
-from iblrender.base.color import luminance, shown
+from iblrender.base.color import shown
+from iblrender.figures.labels import method_labels
+from iblrender.figures.renders import caption, error_bar, error_map, error_scale
 from iblrender.figures.sheet import GAP, Sheet
-from iblrender.figures.style import DIVERGING, FONT_SIZE, styled
-from iblrender.metrics.metric import group_of
-from iblrender.metrics.pixels import log_ratio
-from iblrender.metrics.text import value_text
-from iblrender.runs.pictures import pictures_of_sky
+from iblrender.figures.style import FONT_SIZE, styled
+from iblrender.runs.pictures import Pictured, pictured_scenes, pictures_of_sky, typical_skies
 from iblrender.runs.run import Run, as_run
-from iblrender.scoring.pictures import Pictures, scene_names
-from iblrender.scoring.scores import Row
+from iblrender.scoring.pictures import Pictures
+from iblrender.tables.cells import run_notes
+from iblrender.tables.choice import Choice, chosen
 
-_RANGES_EV = (0.1, 0.25, 0.5, 1, 2, 4)
-_MOST_STACKED = 2  # with more methods, error maps go beside their pictures to save height
+_MOST_STACKED = 2  # with more pairs, error maps go beside their pictures to save height
 _LARGEST_TILE = 120
 
 
@@ -31,85 +31,109 @@ class _Column:
     has_map: bool
 
 
+@dataclass(frozen=True)
+class _Layout:
+    columns: list[_Column]
+    """The sky's, then each scene's."""
+    tile: float
+    stacked: bool
+    """Whether error maps lie under their pictures."""
+    font_size: float
+
+
 def grid(
     run: Run | str | os.PathLike[str],
     *,
-    sky: str | None = None,
+    sky: Choice = None,
+    methods: Choice = None,
+    scenes: Choice = None,
+    error_maps: bool = True,
     resolution: int | None = None,
     width: str = "page",
 ) -> Figure:
-    """One sky of a run, by default that of median error. A `resolution` renders it again."""
+    """One sky of a run, by default that of median error; or several, one under another.
+
+    A choice is a list of names, or a dict that renames them. A `resolution` renders again.
+    """
     run = as_run(run)
-    cases = pictures_of_sky(run, sky, resolution)
-    scenes = scene_names(cases[0][1])
-    errors = [{scene: _error_map(pictures, scene) for scene in scenes} for _, pictures in cases]
-    largest = max(np.quantile(np.abs(e), 0.99) for maps in errors for e in maps.values())
-    limit = next((ev for ev in _RANGES_EV if ev >= largest), _RANGES_EV[-1])
-    stacked = len(cases) <= _MOST_STACKED
+    labels, known = method_labels(run, methods), pictured_scenes(run)
+    titles = chosen(scenes, known, "scene", known)
+    every_sky = dict.fromkeys(row.sky for row in run.rows)
+    skies = chosen(sky, every_sky, "sky", () if sky else typical_skies(run, labels, 1))
+    blocks = {
+        name: pictures_of_sky(run, name, resolution, methods=labels, scenes=titles)
+        for name in skies
+    }
+    pairs = [pictures for block in blocks.values() for _, pictures in block]
+    scale = error_scale(error_map(pictures, scene) for pictures in pairs for scene in titles)
 
     with styled():
-        sheet = Sheet(width)
-        size = FONT_SIZE if width == "page" else FONT_SIZE - 2
-        columns, tile = _columns(["sky", *scenes], sheet.width, stacked)
-        sheet.width = columns[-1].x + columns[-1].width  # narrower, if there are few scenes
-        for column in columns:
-            y = sheet.text(column.x, 0, column.width, column.name, size=size)
-        y += sheet.text(0, y, sheet.width, f"Reference: {cases[0][0].sky}", align="left", bold=True)
-        _picture_row(sheet, y, columns, tile, cases[0][1], "reference")
-        y += tile + 2 * GAP
-
-        for (row, pictures), maps in zip(cases, errors, strict=True):
-            y += sheet.text(0, y, sheet.width, row.method, align="left", bold=True)
-            _picture_row(sheet, y, columns, tile, pictures, "candidate")
-            y += stacked * (tile + GAP)
-            below = 0.0
-            for column in columns:
-                if column.has_map:
-                    x = column.x + column.width - tile
-                    sheet.picture(
-                        x, y, tile, maps[column.name], cmap=DIVERGING, vmin=-limit, vmax=limit
-                    )
-                caption = _caption(run, row, column.name)
-                height = sheet.text(
-                    column.x, y + tile + 1, column.width, caption, size=size - 1.5, lines=2
-                )
-                below = max(height, below)
-            y += tile + below + 2 * GAP
-
-        bar = min(sheet.width, 220)
-        ticks = (f"−{limit} darker", "0", f"+{limit} brighter")
-        label = "Error of the candidate's luminance (EV)"
-        y += sheet.colour_bar((sheet.width - bar) / 2, y, bar, DIVERGING, ticks, label)
-        return sheet.finish(y + GAP)
+        sheet = Sheet(width, subject=skies)
+        layout = _layout(list(titles), sheet.width, error_maps, len(pairs))
+        sheet.width = layout.columns[-1].x + layout.columns[-1].width  # if there are few scenes
+        for column in layout.columns:
+            title = titles.get(column.name) or column.name
+            y = sheet.text(column.x, 0, column.width, title, size=layout.font_size)
+        for name, block in blocks.items():
+            title = ": ".join(filter(None, ["Reference", skies[name]]))
+            y += sheet.text(0, y, sheet.width, title, align="left", bold=True)
+            _picture_row(sheet, y, layout, block[0][1], "reference")
+            y += layout.tile + 2 * GAP
+            y = _candidates(sheet, y, layout, run, labels, block, scale)
+        if error_maps:
+            y += error_bar(sheet, y, scale)
+        return sheet.finish(y + GAP, run_notes(run.overview, labels))
 
 
-def _columns(names: list[str], width: float, stacked: bool) -> tuple[list[_Column], float]:
-    mapped = [name != "sky" and (stacked or name != "stage") for name in names]
+def _layout(scenes: list[str], width: float, error_maps: bool, pairs: int) -> _Layout:
+    stacked = error_maps and pairs <= _MOST_STACKED
+    # Beside the scored scenes, the stage's map is not worth its width.
+    mapped = [False, *(error_maps and (stacked or s != "stage" or len(scenes) < 3) for s in scenes)]
     spans = [2 if has_map and not stacked else 1 for has_map in mapped]
-    tile = min((width - GAP * (len(names) - 1)) / sum(spans), _LARGEST_TILE)
+    tile = min((width - GAP * len(scenes)) / sum(spans), _LARGEST_TILE)
     starts = np.cumsum([0, *(span * tile + GAP for span in spans)])
-    parts = zip(names, starts, spans, mapped, strict=False)
-    return [_Column(name, x, span * tile, has_map) for name, x, span, has_map in parts], tile
+    parts = zip(["sky", *scenes], starts, spans, mapped, strict=False)
+    columns = [_Column(name, x, span * tile, has_map) for name, x, span, has_map in parts]
+    return _Layout(columns, tile, stacked, FONT_SIZE if tile > 40 else FONT_SIZE - 2)
 
 
-def _picture_row(
-    sheet: Sheet, y: float, columns: list[_Column], tile: float, pictures: Pictures, side: str
-) -> None:
+def _candidates(
+    sheet: Sheet,
+    y: float,
+    layout: _Layout,
+    run: Run,
+    labels: Mapping[str, str],
+    block: list[Pictured],
+    scale: dict[str, Any],
+) -> float:
+    """A row for each method. Returns where they end."""
+    tile, by_method = layout.tile, {row.method: (row, pictures) for row, pictures in block}
+    for method, label in labels.items():
+        y += sheet.text(0, y, sheet.width, label, align="left", bold=True)
+        if method not in by_method:
+            y += sheet.text(0, y, sheet.width, "Not scored on this sky.", align="left") + 2 * GAP
+            continue
+        row, pictures = by_method[method]
+        _picture_row(sheet, y, layout, pictures, "candidate")
+        y += layout.stacked * (tile + GAP)
+        below = 0.0
+        for column in layout.columns:
+            if column.has_map:
+                x = column.x + column.width - tile
+                sheet.picture(x, y, tile, error_map(pictures, column.name), **scale)
+            text, size = caption(run, row, column.name), layout.font_size - 1.5
+            # The sky has no map, so its number stays under it.
+            top = y + tile + 1 - (layout.stacked and not column.has_map) * (tile + GAP)
+            below = max(below, sheet.text(column.x, top, column.width, text, size=size, lines=2))
+        y += tile + below + 2 * GAP
+    return y
+
+
+def _picture_row(sheet: Sheet, y: float, layout: _Layout, pictures: Pictures, side: str) -> None:
     gain = float(pictures["exposure"])
     if (sky := pictures.get(f"{side}/sky")) is not None:
-        is_fisheye = sky.shape[0] == sky.shape[1]
-        (sheet.fisheye if is_fisheye else sheet.picture)(0, y, tile, shown(sky, gain))
-    for column in columns[1:]:
-        sheet.picture(column.x, y, tile, shown(pictures[f"{side}/scene/{column.name}"], gain))
-
-
-def _error_map(pictures: Pictures, scene: str) -> FloatArray:
-    a, b = (luminance(pictures[f"{side}/scene/{scene}"]) for side in ("reference", "candidate"))
-    return log_ratio(a, b) if a.any() else np.zeros_like(a)
-
-
-def _caption(run: Run, row: Row, column: str) -> str:
-    for name, metric in run.overview.metrics.items():
-        if metric.caption and group_of(name) == column:
-            return metric.caption.format(value_text(row.value(name), metric))
-    return ""
+        sheet.sky(0, y, layout.tile, shown(sky, gain))
+    for column in layout.columns[1:]:
+        sheet.picture(
+            column.x, y, layout.tile, shown(pictures[f"{side}/scene/{column.name}"], gain)
+        )

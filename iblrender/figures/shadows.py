@@ -2,18 +2,22 @@
 
 import math
 import os
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from iblrender.base.errors import InputError
+from iblrender.figures.labels import method_labels
 from iblrender.figures.sheet import GAP, LINE, Sheet
 from iblrender.figures.style import DIVERGING, method_style, styled
-from iblrender.runs.pictures import pictures_of_sky
+from iblrender.runs.pictures import pictured_scenes, pictures_of_sky, typical_skies
 from iblrender.runs.run import Run, as_run
+from iblrender.tables.cells import run_notes
+from iblrender.tables.choice import Choice, chosen
 
-_MATTE = {"cmap": "gray_r", "vmin": 0, "vmax": 1}
-_DIFFERENCE = {"cmap": DIVERGING, "vmin": -1, "vmax": 1}
+_MATTE: dict[str, Any] = {"cmap": "gray_r", "vmin": 0, "vmax": 1}
+_DIFFERENCE: dict[str, Any] = {"cmap": DIVERGING, "vmin": -1, "vmax": 1}
 _SMALLEST_TILE, _LARGEST_TILE = 56, 110
 _NAME_LINES = 2
 _PLOT_HEIGHT = 90
@@ -24,21 +28,27 @@ def shadows(
     run: Run | str | os.PathLike[str],
     *,
     sky: str | None = None,
+    methods: Choice = None,
     resolution: int | None = None,
     width: str = "page",
 ) -> Figure:
     """One sky of a run, by default that of median error. A `resolution` renders it again."""
     run = as_run(run)
-    cases = pictures_of_sky(run, sky, resolution)
-    first = cases[0][1]
-    if "reference/matte" not in first:
+    labels = method_labels(run, methods)
+    if "shadow" not in pictured_scenes(run):
         raise InputError(f"{run.folder}: has no shadow scene. Compare with --scene shadow.")
+    every_sky = dict.fromkeys(row.sky for row in run.rows)
+    sky, *others = chosen(sky, every_sky, "sky", () if sky else typical_skies(run, labels, 1))
+    if others:
+        raise InputError(f"{others[0]}: the figure of shadows shows one sky. Name only one.")
+    cases = pictures_of_sky(run, sky, resolution, methods=labels, scenes=["shadow"])
+    first = cases[0][1]
     entries = [("Reference", "reference", first, {"color": "black"})] + [
-        (row.method, "candidate", pictures, method_style(number) | {"marker": ""})
+        (labels[row.method], "candidate", pictures, method_style(number) | {"marker": ""})
         for number, (row, pictures) in enumerate(cases)
     ]
     with styled():
-        sheet = Sheet(width)
+        sheet = Sheet(width, subject=[sky])
         bands = math.ceil(len(entries) / (sheet.width // _SMALLEST_TILE))
         across = math.ceil(len(entries) / bands)
         tile = min((sheet.width + GAP) / across - GAP, _LARGEST_TILE)
@@ -71,4 +81,8 @@ def shadows(
         sheet.colour_bar(right, y, bar, DIVERGING, ("−1", "0", "+1"), "Candidate minus reference")
         profiles.set(xlim=(0, 30), ylim=(0, 100), ylabel="Light lost (%)")
         profiles.set_xlabel("Angle from the shadow's centre (°)")
-        return sheet.finish(y + 4 * LINE + _PLOT_HEIGHT + 3.5 * LINE)
+        drawn = [row.method for row, _ in cases]
+        absent = [label for method, label in labels.items() if method not in drawn]
+        notes = [f"Not scored on this sky: {', '.join(absent)}."] * bool(absent)
+        notes += run_notes(run.overview, labels)
+        return sheet.finish(y + 4 * LINE + _PLOT_HEIGHT + 3.5 * LINE, notes)

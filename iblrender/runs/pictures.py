@@ -1,13 +1,13 @@
 """The pictures of a run's pairs: those that it kept, or else rendered again from its files."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from iblrender.base.errors import InputError, RendererError
 from iblrender.protocols import PROTOCOLS, STANDARD, Protocol
-from iblrender.runs.cases import kept_pictures
+from iblrender.runs.cases import has_pictures, kept_pictures
 from iblrender.runs.run import Run
 from iblrender.runs.sources import Source
 from iblrender.runs.staleness import edited_scenes
@@ -15,30 +15,63 @@ from iblrender.runs.store import has_changed
 from iblrender.scoring.batch import coarsest, grid_name, score_groups
 from iblrender.scoring.pictures import Pictures
 from iblrender.scoring.plan import Options, Plan, make_plan
+from iblrender.scoring.ranking import skies_by_error
 from iblrender.scoring.scores import REFERENCE, Row
 from iblrender.settings import DEFAULT_SPP, Settings
 
+Pictured = tuple[Row, Pictures]
 
-def pictures_of_sky(
-    run: Run, sky: str | None, resolution: int | None = None
-) -> list[tuple[Row, Pictures]]:
-    """Of each method that scored a sky, in rank order. The default sky has the median error."""
+
+def pictured_scenes(run: Run) -> list[str]:
+    """The scenes that a run's pairs can be shown in, the stage first."""
     if run.unpaired:
         raise InputError(
             f"{run.folder}: an unpaired run has no pairs to show. Use `figure summary`."
         )
-    sky = sky or run.overview.cases.featured
+    scored = [scene.name for scene in run.overview.settings.scenes]
+    return list(dict.fromkeys([*["stage"] * run.overview.of_skies, *scored]))
+
+
+def typical_skies(run: Run, methods: Collection[str], count: int) -> list[str]:
+    """Spread evenly from small errors to large. One alone is the sky of median error."""
+    overview = run.overview
+    rows = [row for row in run.rows if row.method in methods and not row.failure]
+    if count == 1 and any(row.sky == overview.cases.featured for row in rows):
+        return [str(overview.cases.featured)]
+    # A run that was moved away from its files can still show the skies that it kept.
+    gone = {row.sky for row in rows if not (has_pictures(run, row) or _has_files(row))}
+    sizes: dict[str, dict[str, float]] = {}
+    for row in [row for row in rows if row.sky not in gone] or rows:
+        size = overview.metrics[overview.rank_by].size(row.value(overview.rank_by))
+        sizes.setdefault(row.method, {})[row.sky] = size
+    skies = skies_by_error(sizes)
+    return list(dict.fromkeys(skies[(2 * n + 1) * len(skies) // (2 * count)] for n in range(count)))
+
+
+def pictures_of_sky(
+    run: Run,
+    sky: str,
+    resolution: int | None = None,
+    *,
+    methods: Iterable[str],
+    scenes: Collection[str] | None = None,
+) -> list[Pictured]:
+    """Of each of the methods that scored a sky, in their order. They hold at least the `scenes`."""
     scored = {row.method: row for row in run.rows if row.sky == sky and not row.failure}
-    if not scored:
-        example = f", such as {run.rows[0].sky!r}" if run.rows else ""
-        raise InputError(f"{run.folder}: scored no sky {sky!r}. Name one from scores.csv{example}.")
-    rows = [scored[method] for method in run.overview.methods if method in scored]
+    rows = [scored[method] for method in methods if method in scored]
+    if not rows:
+        raise InputError(f"{sky}: none of these methods was scored on this sky. See scores.csv.")
     kept = [] if resolution else [p for row in rows if (p := kept_pictures(run, row))]
-    pictures = kept if len(kept) == len(rows) else render_again(run, rows, resolution)
+    pictures = kept if len(kept) == len(rows) else render_again(run, rows, resolution, scenes)
     return list(zip(rows, pictures, strict=True))
 
 
-def render_again(run: Run, rows: Sequence[Row], resolution: int | None = None) -> list[Pictures]:
+def render_again(
+    run: Run,
+    rows: Sequence[Row],
+    resolution: int | None = None,
+    scenes: Collection[str] | None = None,
+) -> list[Pictures]:
     """The pictures of scored rows that share a reference, from their files."""
     setup = run.overview.settings
 
@@ -53,11 +86,14 @@ def render_again(run: Run, rows: Sequence[Row], resolution: int | None = None) -
         return [Path(file[0]) for file in row.files]
 
     *truths, _ = paths(rows[0])
-    scenes = [scene.name for scene in setup.scenes] if setup.stored_reference else []
-    renders = tuple(zip(scenes, truths, strict=False))
+    stored = [scene.name for scene in setup.scenes] if setup.stored_reference else []
+    renders = tuple(zip(stored, truths, strict=False))
     reference = Source(truths[0], setup.readings[REFERENCE], renders)
     candidates = [Source(paths(row)[-1], setup.readings[row.method]).read for row in rows]
     plan = _picture_plan(run, resolution)
+    if scenes is not None and not stored:
+        own = tuple(scene for scene in plan.scenes if scene.name in scenes)
+        plan = replace(plan, scenes=own, stage="stage" in scenes)
     if setup.match_resolution and not plan.grid:  # protocol 1 named no grid for the whole run
         grids = (grid_name(read()) for read in (reference.read, *candidates))
         plan = replace(plan, grid=coarsest(grids))
@@ -66,6 +102,10 @@ def render_again(run: Run, rows: Sequence[Row], resolution: int | None = None) -
         if outcome.failure:
             raise InputError(outcome.failure)
     return [outcome.pictures for outcome in outcomes]
+
+
+def _has_files(row: Row) -> bool:
+    return all(Path(path).exists() for path, *_ in row.files)
 
 
 def _own_scenes(protocol: Protocol, scenes: Sequence[str]) -> list[str]:

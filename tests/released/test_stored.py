@@ -4,12 +4,15 @@ import json
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import cli, save
 
 from iblrender import evaluate, open_run, read_sky
+from iblrender.runs.cases import kept_pictures
 from iblrender.sky.degrade import expose
+from iblrender.sky.display import thumbnail
 from iblrender.sky.resample import resample
 
 BASELINE = ("--baseline", "baseline.json")
@@ -37,7 +40,9 @@ def test_a_run_opens_with_its_own_protocol_and_every_number(folder):
     assert holds(run.summary, json.loads(Path(folder, "summary.json").read_text()))
     pd.testing.assert_frame_equal(run.scores, pd.read_csv(Path(folder, "scores.csv")), atol=1e-7)
     assert cli("report", folder).exit_code == 0
-    assert cli("figure", "summary", folder, "--out", "summary.png").exit_code == 0
+    assert cli("table", folder, "--out", "table.tex").exit_code == 0
+    for kind in "summary", "series":
+        assert cli("figure", kind, folder, "--out", "figure.png").exit_code == 0
     assert Path(folder, "run.sqlite").read_bytes() == stored
 
 
@@ -46,7 +51,16 @@ def test_a_run_is_checked_and_drawn():
     assert "clipped: a: shadow.direction_deg is undefined: missed shadow" in checked
     assert "coarse: b: failed" in checked
     assert "2 skipped" in checked
-    assert cli("figure", "grid", "paired", "--out", "grid.png").exit_code == 0
+    for kind in "grid", "gallery", "shadows":
+        assert cli("figure", kind, "paired", "--out", "figure.png").exit_code == 0
+
+
+def test_its_kept_fisheyes_are_turned_the_right_way_round():
+    run = open_run("paired")
+    kept = kept_pictures(run, run.row("clipped", "a"))["reference/sky"]
+    np.testing.assert_allclose(
+        kept, thumbnail(read_sky(next(Path("truth").glob("a.*"))), len(kept)), rtol=1e-3
+    )
 
 
 def test_a_run_is_scored_again_into_its_folder(jit):
