@@ -16,7 +16,8 @@ from iblrender.lighting.beams import Beams
 _RAYS_POWER = 0.8  # the best split of rays, where an edge's error falls as their number to the 3/4
 _FEWEST_RAYS, _MOST_RAYS = 2, 256
 # A pixel gets the rest of its rays only if its first ones disagree: most lie beside the edge.
-_FIRST_RAYS = 32
+_FIRST_SHARE = 0.3  # of the rays for all of a pixel's light
+_PACKET, _PARTS = 16, 32  # lanes that a processor runs as one, and parts that its cores share out
 _GRAZING = 0.15  # the least cosine that rays are shared out by, as it varies within a pixel
 _TINY = 1e-30
 
@@ -75,11 +76,11 @@ class DirectLight:
         scale = np.maximum(radiance.take(edge, axis=1).sum(axis=0) + half_lit, mean)
         pairs = np.flatnonzero(partial)
         bits = _ray_bits(self._shares(moment, scale).take(pairs), rays)
-        # Lanes side by side then cast equally many rays, and none waits for another.
-        order = np.argsort(bits, kind="stable")
+        order = _balanced_order(bits)
         light, slot = _unravelled(pairs[order], len(edge))
 
-        sums = self._trace(light, edge[slot], np.left_shift(1, bits[order], dtype=np.int32))
+        most, first = np.left_shift(1, bits[order], dtype=np.int32), _FIRST_SHARE * rays
+        sums = self._trace(light, edge[slot], most, 2 ** round(math.log2(first)))
         by_receiver = np.array([np.bincount(slot, row, len(edge)) for row in sums], float)
         radiance[:, edge] += _corrected(by_receiver, unshadowed)
         return radiance
@@ -89,7 +90,8 @@ class DirectLight:
         moment = self.lights.moment / np.float32(np.pi)
         radiance = np.stack([moment[..., c] @ self.receivers.moment[:, c] for c in range(3)])
         flat, pairs = radiance.reshape(3, -1), np.flatnonzero(self.states == PARTIAL)
-        sums = self._trace(*_unravelled(pairs, self.receivers.count), np.full(len(pairs), rays))
+        light, receiver = _unravelled(pairs, self.receivers.count)
+        sums = self._trace(light, receiver, np.full(len(pairs), rays), rays)
         corrected = _corrected(sums, flat.take(pairs, axis=1))
         radiance *= self.states == LIT
         flat[:, pairs] = corrected
@@ -109,17 +111,20 @@ class DirectLight:
         head_on = np.outer(np.linalg.norm(lights, axis=1), np.linalg.norm(receivers, axis=0))
         return np.asarray(np.maximum(np.abs(lights @ receivers), _GRAZING * head_on))
 
-    def _trace(self, light: IntArray, receiver: IntArray, rays: IntArray) -> FloatArray:
-        """Each pair's estimates of the radiances that `_cast` sums, (8, pairs)."""
-        used = np.minimum(rays, _FIRST_RAYS)
+    def _trace(self, light: IntArray, receiver: IntArray, rays: IntArray, first: int) -> FloatArray:
+        """Each pair's estimates of the radiances that `_cast` sums, (8, pairs).
+
+        A pair gets more than the `first` of its `rays` only if some were lit and some were not.
+        """
+        used = np.minimum(rays, first)
         sums = self._launch(light, receiver, 0, used)
         lit_size, size = sums[6:]
         (unsure,) = np.nonzero((rays > used) & (lit_size > 0) & (lit_size < size))
         if len(unsure):
-            lanes = rays[unsure] // _FIRST_RAYS - 1
+            lanes = rays[unsure] // first - 1
             starts, pair = np.cumsum(lanes) - lanes, np.repeat(unsure, lanes)
-            first_ray = (np.arange(len(pair)) - np.repeat(starts, lanes) + 1) * _FIRST_RAYS
-            more = self._launch(light[pair], receiver[pair], first_ray, _FIRST_RAYS)
+            first_ray = (np.arange(len(pair)) - np.repeat(starts, lanes) + 1) * first
+            more = self._launch(light[pair], receiver[pair], first_ray, first)
             sums[:, unsure] += np.add.reduceat(more, starts, axis=1)
             used[unsure] = rays[unsure]
         beams = self.lights.beam_range[:, 1].astype(np.float32)
@@ -168,6 +173,14 @@ def _ray_bits(shares: FloatArray, rays_for_all: float) -> IntArray:
     """log2 of the rays for pairs that give these shares of their receivers' light."""
     bits = np.log2(np.maximum(shares, _TINY)) * _RAYS_POWER + math.log2(rays_for_all)
     return np.rint(bits).clip(math.log2(_FEWEST_RAYS), math.log2(_MOST_RAYS)).astype(np.uint8)
+
+
+def _balanced_order(work: IntArray) -> IntArray:
+    """An order of lanes in which a packet's are alike, and each part of the list has equal work."""
+    order = np.argsort(work, kind="stable")
+    dealt = order[: len(order) - len(order) % (_PARTS * _PACKET)]
+    dealt[:] = dealt.reshape(-1, _PARTS, _PACKET).swapaxes(0, 1).flatten()
+    return order
 
 
 def _unravelled(places: IntArray, columns: int) -> tuple[IntArray, IntArray]:
