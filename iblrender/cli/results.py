@@ -13,6 +13,7 @@ from iblrender.cli.feedback import note, say
 from iblrender.evaluation import PICTURE_NAME
 from iblrender.report import REPORT_NAME
 from iblrender.runs.run import Run
+from iblrender.settings import ANALYTIC
 from iblrender.tables import overview, scores
 from iblrender.tables.cells import method_label, ranked_methods
 from iblrender.tables.table import Cell, Heading, Table
@@ -43,7 +44,8 @@ def print_run(run: Run, *, everything: bool = False) -> None:
         say("")
     for line in filter(None, [*overview.verdict(summary), overview.verification_text(summary)]):
         say(line)
-    say(f"Protocol: {summary.protocol}" + f" on {summary.settings.variant}" * (not run.unpaired))
+    by_mitsuba = not run.unpaired and summary.settings.engine != ANALYTIC
+    say(f"Protocol: {summary.protocol}" + f" on {summary.settings.variant}" * by_mitsuba)
     for label, name in ("Scores", "scores.csv"), ("Picture", PICTURE_NAME), ("Report", REPORT_NAME):
         if (run.folder / name).exists():
             say(f"{label + ':':<10}{run.folder / name}")
