@@ -36,11 +36,11 @@ def write_pairs(folder, root, count):
         list(pool.map(write, range(count)))
 
 
-def timed(*arguments, command=COMMAND):
+def timed(*arguments, command=COMMAND, env=None):
     """Seconds, and the peak bytes of it and its workers together."""
     start, peak = time.perf_counter(), 0
     with psutil.Popen(
-        [*command, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        [*command, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=env
     ) as child:
         with ThreadPoolExecutor(1) as pool:
             finished = pool.submit(lambda: (child.communicate()[1], time.perf_counter()))

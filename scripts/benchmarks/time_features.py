@@ -1,4 +1,4 @@
-"""Each verb and each public function, on small and large inputs. Prints Markdown."""
+"""Each verb and each public function, once, on small and large skies that it has not seen."""
 
 import shutil
 import sys
@@ -6,15 +6,13 @@ import time
 from pathlib import Path
 
 import click
-from peer import machine, print_table, stock
-from shell import timed
+from peer import machine, print_table
+from shell import timed, write_pairs
+from skies import sky_files
 
 import iblrender
-from iblrender import Sky, figures, parametric, read_sky
+from iblrender import Sky, figures, parametric, read_sky, resample, write_sky
 from iblrender.sky import degrade
-from iblrender.sky.reading import write_sky
-from iblrender.sky.resample import resample
-from iblrender.testing import assert_same_lighting
 
 SIZES = {
     "32×128": ("skylatlong", 32),
@@ -23,154 +21,140 @@ SIZES = {
     "4k": ("latlong", 2048),
     "16k": ("latlong", 8192),
 }
-SLOW_SECONDS = 1.5  # what takes longer is timed only once
+FOLDER_SKIES = 24
+DECODE = "import sys, iblrender.images as i; [i.read_image(f).size for f in sys.argv[1:]]"
 
 
-def quickest(function):
-    times = []
-    while len(times) < 3 and min(times, default=0) < SLOW_SECONDS:
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def seconds(function, *arguments, **keywords):
+    start = time.perf_counter()
+    function(*arguments, **keywords)
+    return time.perf_counter() - start
 
 
-def text(seconds):
-    return f"{1e3 * seconds:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+def text(took):
+    return f"{1e3 * took:.0f} ms" if took < 1 else f"{took:.1f} s"
 
 
-def shell(*arguments, fresh=None):
-    def run():
-        if fresh:
-            shutil.rmtree(fresh, ignore_errors=True)
-        timed(*arguments)
+def shell(commands):
+    return {f"iblrender {name}": timed(*command)[0] for name, command in commands.items()}
 
-    return run
+
+def written_pair(sky, size, scratch):
+    files = [scratch / f"{side}-{size[1]}.exr" for side in ("truth", "model")]
+    for path, source in zip(files, (sky, degrade.clip(sky, 4096)), strict=True):
+        write_sky(path, resample(source, *size))
+    return files
 
 
 def by_size(truth, model, scratch):
-    """Functions get new Sky objects each time, so that nothing is remembered of them."""
     skies = [read_sky(truth), read_sky(model)]
 
-    def on_new(function, count=1):
-        seconds = []
-        while len(seconds) < 3 and min(seconds, default=0) < SLOW_SECONDS:
-            copies = [Sky(sky.radiance, sky.projection) for sky in skies[:count]]
-            start = time.perf_counter()
-            function(*copies)
-            seconds.append(time.perf_counter() - start)
-        return min(seconds)
+    def new(side=0):
+        """A Sky that remembers nothing."""
+        return Sky(skies[side].radiance, skies[side].projection)
 
-    run, out = scratch / "run", scratch / "out.exr"
-    verbs = {
-        "inspect": shell("inspect", truth),
-        "convert, to a 256² fisheye": shell(
-            "convert", truth, out, "--to", "skyangular", "--height", 256
-        ),
-        "degrade --sun-size": shell("degrade", truth, out, "--sun-size", 5),
-        "sky --fit": shell("sky", out, "--fit", truth),
-        "render": shell("render", truth, "--out", out),
-        "compare, one pair": shell("compare", truth, model, "--out", run, fresh=run),
-        "figure dynamic-range": shell("figure", "dynamic-range", truth, "--out", scratch / "a.pdf"),
-    }
-    return {f"iblrender {name}": quickest(verb) for name, verb in verbs.items()} | {
-        "read_sky()": quickest(lambda: read_sky(truth)),
-        "Sky()": quickest(lambda: Sky(skies[0].radiance, skies[0].projection)),
-        "render(), sphere": on_new(lambda sky: iblrender.render(sky, "sphere")),
-        "compare()": on_new(iblrender.compare, 2),
-        "assert_same_lighting()": on_new(
-            lambda sky: assert_same_lighting(sky, sky.radiance, projection=sky.projection)
-        ),
-        "degrade.clip()": on_new(lambda sky: degrade.clip(sky, 16)),
-        "degrade.change_sun()": on_new(lambda sky: degrade.change_sun(sky, shift_deg=5)),
-        "parametric.fit_sky()": on_new(parametric.fit_sky),
+    out = scratch / "out.exr"
+    fisheye = ["--to", "skyangular", "--height", 256]
+    return shell(
+        {
+            "inspect": ["inspect", truth],
+            "convert, to a 256² fisheye": ["convert", truth, out, *fisheye],
+            "degrade --sun-size": ["degrade", truth, out, "--sun-size", 5],
+            "sky --fit": ["sky", out, "--fit", truth],
+            "render": ["render", truth, "--out", out],
+            "compare, one pair": ["compare", truth, model, "--out", scratch / truth.stem],
+        }
+    ) | {
+        "Decoding both files": timed(
+            "-c",
+            DECODE,
+            truth,
+            model,
+            command=[sys.executable],
+        )[0],
+        "read_sky()": seconds(read_sky, truth),
+        "render(), sphere": seconds(iblrender.render, new(), "sphere"),
+        "compare()": seconds(iblrender.compare, new(), new(1)),
+        "degrade.change_sun()": seconds(degrade.change_sun, new(), shift_deg=5),
+        "parametric.fit_sky()": seconds(parametric.fit_sky, new()),
     }
 
 
 def by_run(run, scratch):
-    baseline = ["--baseline", scratch / "baseline.json"]
-    verbs = {
-        "report": shell("report", run),
-        "check --update-baseline": shell("check", run, *baseline, "--update-baseline"),
-        "check --baseline": shell("check", run, *baseline),
+    baseline, pdf = (
+        ["--baseline", scratch / f"{run.parent.name}.json"],
+        ["--out", scratch / "a.pdf"],
+    )
+    drawn = {f"figure {kind}": ["figure", kind, run, *pdf] for kind in ("summary", "gallery")}
+    return shell(
+        {
+            "report": ["report", run],
+            "table": ["table", run, "--out", scratch / "a.tex"],
+            "check --update-baseline": ["check", run, *baseline, "--update-baseline"],
+            **drawn,
+        }
+    ) | {
+        "open_run().scores": seconds(lambda: iblrender.open_run(run).scores),
+        "figures.summary()": seconds(figures.summary, run),
     }
-    for kind in "grid", "shadows", "summary":
-        verbs[f"figure {kind}"] = shell("figure", kind, run, "--out", scratch / "a.pdf")
-    return {f"iblrender {name}": quickest(verb) for name, verb in verbs.items()} | {
-        "open_run().scores": quickest(lambda: iblrender.open_run(run).scores),
-        "figures.summary()": quickest(lambda: figures.summary(run)),
+
+
+def by_folder(folder, scratch):
+    root = scratch / "folders"
+    write_pairs(folder, root, FOLDER_SKIES)
+    truth, model = root / "truth", root / "model"
+    protocols = {
+        f"compare --protocol {name}": [
+            "compare",
+            truth,
+            model,
+            "--protocol",
+            name,
+            "--out",
+            root / name,
+        ]
+        for name in ("three-spheres", "sphere-array")
     }
-
-
-def others(files, scratch):
-    sky, run = read_sky(files[0]), scratch / "run"
-    python = {"command": [sys.executable]}
-
-    def evaluate():
-        shutil.rmtree(run, ignore_errors=True)
-        iblrender.evaluate(*files, out=run)
-
-    return {
-        "python -c 'import click'": min(timed("-c", "import click", **python)[0] for _ in range(9)),
-        "iblrender --help": min(timed("--help")[0] for _ in range(9)),
-        "iblrender doctor": quickest(shell("doctor")),
-        "iblrender demo": quickest(
-            shell("demo", "--out", scratch / "demo", fresh=scratch / "demo")
-        ),
-        "iblrender sky": quickest(shell("sky", scratch / "out.exr")),
-        "iblrender figure clipping": quickest(
-            shell("figure", "clipping", files[0], "--out", scratch / "a.pdf")
-        ),
-        "evaluate(), one 1k pair": quickest(evaluate),
-        "render(), sphere by path, 128²": quickest(
-            lambda: iblrender.render(sky, "sphere", engine="path")
-        ),
-        "render(), sphere by path, 1024²": quickest(
-            lambda: iblrender.render(sky, "sphere", resolution=1024)
-        ),
-        "iblrender render, stage by path, 1024², 32 spp": quickest(
-            shell(
-                "render",
-                files[0],
-                "--resolution",
-                1024,
-                "--spp",
-                32,
-                "--out",
-                scratch / "stage.png",
-            )
-        ),
-        "Stock Mitsuba, sphere, 128², 1024 spp": stock(sky, "sphere", 1024)[1],
-    }
+    return shell(
+        {
+            "compare": ["compare", truth, model, "--out", root / "run"],
+            **protocols,
+            "inspect": ["inspect", truth],
+            "convert": ["convert", truth, root / "small", "--to", "skylatlong", "--height", 32],
+            "sky --fit": ["sky", root / "fitted", "--fit", truth],
+            "render, to a GIF": ["render", truth, "--scene", "sphere", "--out", root / "day.gif"],
+        }
+    )
 
 
 def print_columns(columns):
     names = next(iter(columns.values()))
-    print_table(
-        ["", *columns], [[name, *(text(c[name]) for c in columns.values())] for name in names]
-    )
+    rows = [[name, *(text(column[name]) for column in columns.values())] for name in names]
+    print_table(["", *columns], rows)
 
 
 @click.command(help=__doc__)
-@click.argument("sky", type=click.Path(exists=True, dir_okay=False))
-@click.option("--run", "large_run", type=Path, help="A large run, as benchmark_runs.py leaves one.")
+@click.argument("folder", metavar="SKY_FOLDER", type=click.Path(exists=True, file_okay=False))
+@click.option("--run", "large_run", type=Path, help="A large run, as time_runs.py leaves one.")
 @click.option("--size", "sizes", multiple=True, default=list(SIZES), type=click.Choice(list(SIZES)))
-@click.option("--scratch", type=Path, default="outputs/features")
-def main(sky, large_run, sizes, scratch):
+def main(folder, large_run, sizes):
     print(machine(), end="\n\n")
-    original = degrade.rotate(read_sky(sky), 100)
-    files = {
-        name: [scratch / f"{side}-{height}.exr" for side in ("truth", "model")]
-        for name, (_, height) in SIZES.items()
+    scratch = Path("outputs/features")
+    shutil.rmtree(scratch, ignore_errors=True)
+    first, second = map(read_sky, sky_files(folder)[:2])
+    # Another sky loads the scenes and the libraries, and compiles the kernels.
+    by_size(*written_pair(first, ("skylatlong", 24), scratch), scratch)
+    sky = degrade.rotate(second, 100)
+    print_columns({n: by_size(*written_pair(sky, SIZES[n], scratch), scratch) for n in sizes})
+    print_columns({f"A folder of {FOLDER_SKIES} 1k skies": by_folder(folder, scratch)})
+    runs = [scratch / "folders/run", *filter(None, [large_run])]
+    print_columns({f"{len(iblrender.open_run(r).rows):,} pairs": by_run(r, scratch) for r in runs})
+    alone = {
+        "--help": ["--help"],
+        "doctor": ["doctor"],
+        "demo": ["demo", "--out", scratch / "demo"],
     }
-    for name in {*sizes, "1k"}:
-        for path, source in zip(files[name], (original, degrade.clip(original, 4096)), strict=True):
-            if not path.exists():
-                write_sky(path, resample(source, *SIZES[name]))
-    print_columns({name: by_size(*files[name], scratch) for name in sizes})
-    print_columns({"Time": others(files["1k"], scratch)})
-    runs = [scratch / "run", *filter(None, [large_run])]
-    print_columns({f"Pairs: {len(iblrender.open_run(r).rows):,}": by_run(r, scratch) for r in runs})
+    print_columns({"Time": shell(alone)})
 
 
 if __name__ == "__main__":
