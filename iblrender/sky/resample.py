@@ -36,12 +36,3 @@ def matching_height(sky: Sky, projection: str) -> int:
     # At multiples of this, the horizon falls between two rows.
     step = 1 if layout.hemisphere else 2 * layout.aspect[0]
     return step * max(1, round(height / step))
-
-
-def on_common_grid(reference: Sky, candidate: Sky) -> tuple[Sky, Sky]:
-    """Both skies on the grid with fewer texels above the horizon (the reference's, if equal)."""
-    coarser = min(reference, candidate, key=lambda sky: len(sky.scored_texels)).grid
-    return (
-        resample(reference, coarser.projection.name, *coarser.shape),
-        resample(candidate, coarser.projection.name, *coarser.shape),
-    )

@@ -10,7 +10,7 @@ from iblrender.sky import Sky
 from iblrender.sky.degrade import flip, mirror, rotate
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import PROJECTIONS
-from iblrender.sky.resample import on_common_grid, resample
+from iblrender.sky.resample import resample
 from iblrender.sky.transport import transport
 
 # Seam, pole, horizon and rim, cube edges and a cube corner.
@@ -141,12 +141,3 @@ def test_flipping_a_whole_sphere_negates_y(name, direction):
     sun = one_texel_sun(grid_of(name, 24), direction)
     sky = Sky(sun.radiance + 1e-9, name)
     assert centroid(flip(sky)) == pytest.approx(centroid(sky) * [1, -1, 1], abs=1e-6)
-
-
-def test_the_common_grid_is_the_coarser_one():
-    fine, coarse = Sky(np.ones((32, 64))), Sky(np.ones((16, 16)), "skyangular")
-    twin = Sky(np.ones((32, 64)))
-    assert on_common_grid(fine, twin) == (fine, twin)
-    for pair in on_common_grid(fine, coarse), on_common_grid(coarse, fine)[::-1]:
-        assert pair[0].grid == coarse.grid
-        assert pair[1] is coarse
