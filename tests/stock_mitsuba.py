@@ -33,3 +33,10 @@ def stock_render(path, radiance, spp, *, whole_sphere=False, seed=0):
         scene = mi.load_dict({"type": "scene", "sky": envmap(radiance, whole_sphere), **shapes})
         path_tracer = mi.load_dict({"type": "path"})
         return np.array(mi.render(scene, sensor=sensor, integrator=path_tracer, spp=spp, seed=seed))
+
+
+def error_beyond_noise(image, first, second):
+    """The image error against the picture that two independent renders converge to."""
+    mean = (first + second) / 2
+    scale = np.maximum(mean, mean.mean())
+    return np.sqrt(max(np.mean((image - first) * (image - second) / scale**2), 0))

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from click.testing import CliRunner
 
-from iblrender import Sky, read_sky
+from iblrender import Sky, read_sky, render
 from iblrender.cli import main
+from iblrender.engines.native import dr
 from iblrender.metrics.sphere import headline_metric
 from iblrender.protocols import STANDARD
 from iblrender.sky.reading import write_sky
@@ -73,6 +74,14 @@ def real_skies(data, *kinds):
     chosen = [row for row in rows if not kinds or row["kind"] in kinds]
     assert chosen
     return [(row, read_sky(data / "skies" / row["file"])) for row in chosen]
+
+
+def kernels_of(skies, scene, how):
+    dr.kernel_history()  # empties it
+    with dr.scoped_set_flag(dr.JitFlag.KernelHistory):
+        for sky in skies:
+            render(sky, scene, **how)
+    return {kernel["hash"] for kernel in dr.kernel_history() if "hash" in kernel}
 
 
 def save(path, sky):

@@ -87,11 +87,11 @@ class _Target:
 
 
 class Targets:
-    """The specular shapes of a scene, which must have some."""
+    """Some shapes of a scene with their BSDFs, by default the specular ones. There must be some."""
 
-    def __init__(self, scene: Jit) -> None:
+    def __init__(self, scene: Jit, shapes: list[tuple[Jit, list[Jit]]] | None = None) -> None:
         self.scene = scene
-        targets = _find_targets(scene)
+        targets = _find_targets(scene, shapes or specular_shapes(scene))
         self.count = len(targets)
         self.area = float(sum(np.pi * target.sphere[3] ** 2 for target in targets))
         """The area that the rays must cover."""
@@ -153,8 +153,8 @@ def ray_to_sphere(
     return mi.Ray3f(origin, -direction), flux * (beams.count * dr.pi * dr.square(radius)), unblocked
 
 
-def _find_targets(scene: Jit) -> list[_Target]:
-    shapes = sorted(specular_shapes(scene), key=lambda s: (*s[0].bbox().min, *s[0].bbox().max))
+def _find_targets(scene: Jit, shapes: list[tuple[Jit, list[Jit]]]) -> list[_Target]:
+    shapes = sorted(shapes, key=lambda s: (*s[0].bbox().min, *s[0].bbox().max))
     wholes = [(shape, _bounding_sphere(shape), _branches(bsdfs)) for shape, bsdfs in shapes]
     if len(wholes) > _MOST_SHAPES:
         spheres = np.array([sphere for _, sphere, _ in wholes])

@@ -81,7 +81,13 @@ def wide_camera_key(landing: Landing, sizes: BinSizes, across: Jit, down: Jit) -
 def surface_area(point: Jit, normal: Jit, size: float) -> Jit:
     """Area of the tangent plane inside the cube of a point, over that of the cube's face."""
     place = point / size + _GRID_OFFSET
-    from_centre = mi.Float64(dr.dot(place - dr.floor(place) - 0.5, normal))
+    area = plane_area(dr.dot(place - dr.floor(place) - 0.5, normal), normal)
+    return dr.maximum(area, 1e-3 / dr.max(dr.abs(normal)))
+
+
+def plane_area(distance: Jit, normal: Jit) -> Jit:
+    """Area inside a unit cube of a plane at this distance from its centre."""
+    from_centre = mi.Float64(distance)
     tilt = dr.abs(normal)
     steep, shallow = dr.max(tilt), dr.min(tilt)
     # Over the cube's face the plane's height is a sum of two uniform variables.
@@ -95,7 +101,7 @@ def surface_area(point: Jit, normal: Jit, size: float) -> Jit:
 
     half = mi.Float64(steep) / 2
     inside = share_below(from_centre + half) - share_below(from_centre - half)
-    return dr.maximum(mi.Float(inside), 1e-3) / steep
+    return mi.Float(inside) / steep
 
 
 def _pack(place: Jit, kind: Jit) -> tuple[Jit, Jit]:

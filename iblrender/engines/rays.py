@@ -33,6 +33,11 @@ def scramble(bits: Jit) -> Jit:
     return bits ^ (bits >> 16)
 
 
+def uniform(bits: Jit) -> Jit:
+    """A random number in [0, 1) for each pattern of bits."""
+    return mi.Float(scramble(bits) >> 8) * 2.0**-24
+
+
 def opaque_uint(value: int) -> Jit:
     """A number that can change without the kernel being compiled again."""
     return dr.opaque(mi.UInt32, int(value) % 2**32)

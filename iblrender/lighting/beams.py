@@ -12,7 +12,7 @@ from iblrender.lighting.peaks import Peaks
 from iblrender.lighting.sampling import draw
 from iblrender.sky.projections import dome_directions
 
-_BEAM_COUNT = 4096
+BEAM_COUNT = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def draw_beams(peaks: Peaks, seed: int) -> Beams:
         nothing = np.zeros((0, 3), np.float32)
         return Beams(nothing, nothing, np.zeros(0, np.intp))
     luminous = luminance(peaks.flux)
-    drawn = draw(luminous, peaks.places, peaks.shape, _BEAM_COUNT, seed, peaks.whole_sphere)
+    drawn = draw(luminous, peaks.places, peaks.shape, BEAM_COUNT, seed, peaks.whole_sphere)
     cell = cell_of(drawn.u, drawn.v, peaks.whole_sphere)
     order = np.argsort(cell << 32 | _morton_code(drawn.u, drawn.v))
     colours = (peaks.flux / luminous[:, None]).take(drawn.texel[order], axis=0)

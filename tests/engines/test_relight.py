@@ -2,25 +2,17 @@
 
 import numpy as np
 import pytest
-from stock_mitsuba import stock_render
-from support import ROOT, cloudy, overcast, sun, sunny
+from stock_mitsuba import error_beyond_noise, stock_render
+from support import ROOT, cloudy, kernels_of, overcast, sun, sunny
 
 from iblrender import Sky, render
 from iblrender.engines import render_scene
-from iblrender.engines.native import dr
 from iblrender.lighting import Light
 from iblrender.scene import find_scene
 from iblrender.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("jit")
 STATED_ERROR = 0.003
-
-
-def error_beyond_noise(image, first, second):
-    """The image error against the picture that two independent renders converge to."""
-    mean = (first + second) / 2
-    scale = np.maximum(mean, mean.mean())
-    return np.sqrt(max(np.mean((image - first) * (image - second) / scale**2), 0))
 
 
 @pytest.mark.parametrize(
@@ -42,14 +34,6 @@ def test_the_image_error_against_stock_mitsuba_is_as_stated(
     assert error_beyond_noise(1.005 * image, *halves) > STATED_ERROR
     moved = render(sky_with_sun_at(azimuth_deg + 0.71), scene, engine="relight").image
     assert error_beyond_noise(moved, *halves) > STATED_ERROR
-
-
-def kernels_of(skies, scene, how):
-    dr.kernel_history()  # empties it
-    with dr.scoped_set_flag(dr.JitFlag.KernelHistory):
-        for sky in skies:
-            render(sky, scene, **how)
-    return {kernel["hash"] for kernel in dr.kernel_history() if "hash" in kernel}
 
 
 @pytest.mark.parametrize("scene", ["sphere", "glass"])

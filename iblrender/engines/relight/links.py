@@ -23,7 +23,7 @@ class Links:
     def thinned(self, most: int) -> "Links":
         """At most about so many for a pixel: of its faint links, a few stand for all."""
         order = np.argsort(self.pixel, kind="stable")
-        strength = self.weight[order].sum(axis=1, dtype=np.float64)
+        strength = np.abs(self.weight[order]).sum(axis=1, dtype=np.float64)
         pixel = self.pixel[order].astype(np.intp)
         chance = np.minimum(strength * most / np.bincount(pixel, strength)[pixel], 1)
         # Evenly spaced through the list, which holds neighbours together.
@@ -44,6 +44,32 @@ class Links:
         chosen = order[np.minimum(places, ends - 1)]
         weight = self.weight[chosen] * (places < ends)[..., None]
         return Links(np.repeat(pixels, runs), self.source[chosen], weight)
+
+
+def merged(
+    pixels: IntArray, keys: IntArray, weights: FloatArray, directions: FloatArray | None
+) -> Links:
+    """One link for all of a pixel's samples that end in one bin: to it, or to their direction."""
+    strengths = np.abs(weights) @ np.ones(3, np.float32)
+    if not strengths.any():
+        return joined([])
+    samples = keys.shape[1]
+    order = (np.argsort(keys, axis=1) + np.arange(0, keys.size, samples)[:, None]).ravel()
+    order = order[strengths[order] > 0]
+    owners, keys = pixels[order // samples].astype(np.uint32), keys.ravel()[order]
+    first = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]) | (owners[1:] != owners[:-1])))
+    sources: np.ndarray = keys[first]
+    if directions is not None:
+        sources = np.add.reduceat(directions[order] * strengths[order, None], first)
+        sources /= np.maximum(np.linalg.norm(sources, axis=1, keepdims=True), 1e-30)
+    return Links(owners[first], sources, np.add.reduceat(weights[order], first))
+
+
+def joined(parts: list[Links]) -> Links:
+    parts = [part for part in parts if len(part.pixel)]
+    if not parts:
+        return Links(np.zeros(0, np.uint32), np.zeros(0, np.uint64), np.zeros((0, 3), np.float32))
+    return Links(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 class DeviceLinks:

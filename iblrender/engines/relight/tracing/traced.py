@@ -1,17 +1,17 @@
 """Everything that is traced of a scene, once, and its form on disk."""
 
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, get_args
+from dataclasses import dataclass
 
 import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.bins import choose_bin_sizes
-from iblrender.engines.cache import Arrays, load_or_trace
+from iblrender.engines.cache import load_or_trace
 from iblrender.engines.loading import Description, load
 from iblrender.engines.relight.links import Links
 from iblrender.engines.relight.receivers import DeviceReceivers, Receivers, trace_pixels
 from iblrender.engines.relight.spots import SpotResponse
+from iblrender.engines.relight.stored import flattened, rebuilt
 from iblrender.engines.relight.tracing.response import Response, trace_response
 from iblrender.engines.relight.tracing.views import trace_views
 
@@ -31,8 +31,8 @@ class TracedScene:
 
 
 def traced_scene(description: Description) -> TracedScene:
-    arrays = load_or_trace(description, "relight", lambda: _flattened(_trace(description)))
-    traced: TracedScene = _rebuilt(TracedScene, arrays)
+    arrays = load_or_trace(description, "relight", lambda: flattened(_trace(description)))
+    traced: TracedScene = rebuilt(TracedScene, arrays)
     return traced
 
 
@@ -53,29 +53,4 @@ def _trace(description: Description) -> TracedScene:
         bin_keys,
         np.array([sizes.surface, sizes.sky]),
         spots,
-    )
-
-
-def _flattened(parts: Any, prefix: str = "") -> Arrays:
-    arrays: Arrays = {}
-    for name, part in vars(parts).items():
-        if is_dataclass(part):
-            arrays |= _flattened(part, f"{prefix}{name}.")
-        elif part is not None:
-            arrays[prefix + name] = part
-    return arrays
-
-
-def _rebuilt(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
-    """The dataclass `kind`, or one in the union `kind`, from its arrays; None if it has none."""
-    if not any(name.startswith(prefix) for name in arrays):
-        return None
-    kind = next(filter(is_dataclass, (kind, *get_args(kind))))
-    return kind(
-        *(
-            arrays[prefix + field.name]
-            if prefix + field.name in arrays
-            else _rebuilt(field.type, arrays, f"{prefix}{field.name}.")
-            for field in fields(kind)
-        )
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.arrays import IntArray
 from iblrender.engines.bins import BinSizes, camera_key, sky_bin, wide_camera_key
 from iblrender.engines.materials import specular_shapes
 from iblrender.engines.native import Jit, dr, mi
@@ -17,7 +17,7 @@ from iblrender.engines.rays import (
     to_rows,
     to_uints,
 )
-from iblrender.engines.relight.links import Links
+from iblrender.engines.relight.links import Links, joined, merged
 from iblrender.engines.relight.receivers import Receivers
 
 _PLANE_SAMPLES = 256  # over the 16 bins that a plain pixel touches; holds the flux of a focus to 1%
@@ -37,7 +37,7 @@ class Views:
 
     def bins(self) -> Links:
         surfaces = self.fine_bins.thinned(_FINE_LINKS), self.wide_bins.thinned(_WIDE_LINKS)
-        return _joined([self.glints, *surfaces])
+        return joined([self.glints, *surfaces])
 
 
 def trace_views(scene: Jit, pixels: Receivers, sizes: BinSizes) -> Views:
@@ -55,7 +55,7 @@ def trace_views(scene: Jit, pixels: Receivers, sizes: BinSizes) -> Views:
         for start in range(0, len(numbers), step):
             for branch in branches:
                 parts.append(_trace(scene, numbers[start : start + step], samples, branch, sizes))
-    return Views(*(_joined([getattr(part, kind.name) for part in parts]) for kind in fields(Views)))
+    return Views(*(joined([getattr(part, kind.name) for part in parts]) for kind in fields(Views)))
 
 
 def _trace(scene: Jit, pixels: IntArray, samples: int, branch: int, sizes: BinSizes) -> Views:
@@ -74,7 +74,7 @@ def _trace(scene: Jit, pixels: IntArray, samples: int, branch: int, sizes: BinSi
 
     def links(key: Jit, weight: Jit, direction: Jit = None) -> Links:
         directions = None if direction is None else to_rows(direction)
-        return _merged(
+        return merged(
             pixels, np.array(key).reshape(-1, samples), to_rows(weight) / samples, directions
         )
 
@@ -85,29 +85,3 @@ def _trace(scene: Jit, pixels: IntArray, samples: int, branch: int, sizes: BinSi
         links(key, dr.select(escaped, 0, response) * has_bins),
         links(wide[0], wide[1] * has_bins),
     )
-
-
-def _merged(
-    pixels: IntArray, keys: IntArray, weights: FloatArray, directions: FloatArray | None
-) -> Links:
-    """One link for all of a pixel's samples that end in one bin: to it, or to their direction."""
-    strengths = weights @ np.ones(3, np.float32)
-    if not strengths.any():
-        return _joined([])
-    samples = keys.shape[1]
-    order = (np.argsort(keys, axis=1) + np.arange(0, keys.size, samples)[:, None]).ravel()
-    order = order[strengths[order] > 0]
-    owners, keys = pixels[order // samples].astype(np.uint32), keys.ravel()[order]
-    first = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]) | (owners[1:] != owners[:-1])))
-    sources: np.ndarray = keys[first]
-    if directions is not None:
-        sources = np.add.reduceat(directions[order] * strengths[order, None], first)
-        sources /= np.maximum(np.linalg.norm(sources, axis=1, keepdims=True), 1e-30)
-    return Links(owners[first], sources, np.add.reduceat(weights[order], first))
-
-
-def _joined(parts: list[Links]) -> Links:
-    parts = [part for part in parts if len(part.pixel)]
-    if not parts:
-        return Links(np.zeros(0, np.uint32), np.zeros(0, np.uint64), np.zeros((0, 3), np.float32))
-    return Links(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
