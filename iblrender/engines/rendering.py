@@ -13,8 +13,10 @@ from iblrender.engines.loading import Description, describe, load
 from iblrender.engines.materials import specular_shapes
 from iblrender.engines.path.engine import PathEngine
 from iblrender.engines.relight.engine import RelightEngine
-from iblrender.engines.relight.limits import find_obstacle
-from iblrender.engines.relight.self_check import SelfCheck, check_scene
+from iblrender.engines.relight.field.engine import FieldEngine
+from iblrender.engines.relight.field.traced import traced_field
+from iblrender.engines.relight.limits import find_obstacle, needs_surfels
+from iblrender.engines.relight.self_check import SelfCheck, check_scene, checked_view
 from iblrender.engines.relight.tracing.traced import traced_scene
 from iblrender.engines.spheres import rendering as spheres
 from iblrender.engines.stock import StockTracer
@@ -41,11 +43,12 @@ def render(
     spp: int = DEFAULT_SPP,
     whole_sphere: bool = False,
 ) -> Render:
-    """Light a built-in scene, or a Mitsuba XML file, with a sky.
+    """Light a built-in scene, a Mitsuba XML file, or an .obj or .ply mesh with a sky.
 
     `engine` is "relight" or "path"; the default is `relight` wherever it can serve. `variant` is
     "auto", "cuda", "llvm" or "scalar". `spp` is the path engine's samples per pixel. With
-    `whole_sphere`, light comes from below the horizon too.
+    `whole_sphere`, light comes from below the horizon too. A mesh's `material` is "matte" (the
+    default), "glossy", "metal" or "glass".
     """
     settings = Settings(engine, variant, resolution, seed, spp, whole_sphere)
     return render_scene([Light(sky, whole_sphere)], find_scene(scene), settings)[0]
@@ -153,7 +156,7 @@ def warm_scenes(scenes: Sequence[Scene], settings: Settings) -> None:
             description = _described(scene, settings)
             _ = _layout_tracer(description, variant).layout
             if _choose_engine(description, variant, settings.engine)[0] == "relight":
-                traced_scene(description)
+                (traced_field if needs_surfels(description, variant) else traced_scene)(description)
 
 
 def _variant_for(scenes: Sequence[Scene], settings: Settings) -> str:
@@ -185,14 +188,14 @@ def _choose_engine(
 
 
 @lru_cache(maxsize=_RELIT_SCENES)
-def _relight_engine(description: Description, variant: str) -> RelightEngine:
-    return RelightEngine(description)
+def _relight_engine(description: Description, variant: str) -> RelightEngine | FieldEngine:
+    return (FieldEngine if needs_surfels(description, variant) else RelightEngine)(description)
 
 
 @lru_cache(maxsize=_RELIT_SCENES)
 def _self_check(description: Description, variant: str) -> SelfCheck:
     engine = partial(_relight_engine, description, variant)
-    return check_scene(description, engine, _layout_tracer(description, variant))
+    return check_scene(description, engine, _layout_tracer(checked_view(description), variant))
 
 
 @lru_cache(maxsize=_PATH_SCENES)

@@ -149,14 +149,16 @@ def test_the_shadow_of_something_smaller_than_a_pixel_is_kept(tmp_path):
 
 
 def test_where_relight_cannot_serve_path_does_and_says_so(tmp_path):
-    path = tmp_path / "plastic.xml"
-    path.write_text(scene_xml(ground() + ball('<bsdf type="roughplastic"/>')))
-    for scene, size, cause in (path, None, "roughplastic"), ("sphere", 200, "too much memory"):
-        picture = render(sunny(rows=64), scene, resolution=size, spp=8)
+    frosted, polished = tmp_path / "frosted.xml", tmp_path / "polished.xml"
+    frosted.write_text(scene_xml(ground() + ball('<bsdf type="roughdielectric"/>')))
+    metal = '<bsdf type="roughconductor"><float name="alpha" value="0.02"/></bsdf>'
+    polished.write_text(scene_xml(ground() + ball(metal)))
+    for scene, cause in (frosted, "roughdielectric"), (polished, "nearly a mirror"):
+        picture = render(sunny(rows=64), scene, spp=8)
         assert picture.engine == "path"
         assert cause in picture.notes[0]
         with pytest.raises(InputError, match=f"{cause}.*--engine path"):
-            render(sunny(rows=64), scene, resolution=size, engine="relight")
+            render(sunny(rows=64), scene, engine="relight")
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,7 @@ def test_a_mistyped_command_loses_nothing(sets):
         *mistakes,
         {"projection": "fisheye"},
         {"resolution": 1},
-        {"resolution": 512, "engine": "relight"},
+        {"variant": "scalar", "engine": "relight"},
     ]:
         with pytest.raises(InputError):
             evaluate("truth", METHODS, **QUICK, **mistake)

@@ -3,22 +3,34 @@
 import re
 from functools import lru_cache
 
+from iblrender.engines.aiming import Targets
 from iblrender.engines.bins import choose_bin_sizes
-from iblrender.engines.caustics import LightTracer
 from iblrender.engines.loading import Description, load
 from iblrender.engines.materials import (
     bends_normals,
+    is_specular,
     lobes_by_side,
     materials_of,
     nested,
     specular_shapes,
 )
 from iblrender.engines.native import Jit, mi
+from iblrender.engines.relight.field.limits import find_view_obstacle
 from iblrender.lighting.cell_grid import lowest_v
 
-MOST_PIXELS = 192 * 192  # tracing holds 14 kB a pixel, and the whole must stay under 2 GB
+MOST_PIXELS = 192 * 192  # for a matrix: tracing holds 14 kB a pixel, and must stay under 2 GB
 _SHALLOWEST_SPECULAR_DEPTH = 8  # specular events are not counted, which shows in shorter paths
 MOST_APERTURE_BINS = 2**19  # about four pictures' worth; more would need seconds of light rays
+_APERTURE_BINS_PER_PIXEL = 16  # for a larger picture, which gets more of those rays
+_GLOSSY = {"RoughConductor", "SmoothPlastic", "RoughPlastic", "Principled"}
+
+
+@lru_cache(maxsize=32)
+def needs_surfels(description: Description, variant: str) -> bool:
+    """Whether a scene is too large or too glossy for a matrix from sky cells to pixels."""
+    if description.pixels * lowest_v(description.whole_sphere) > MOST_PIXELS:
+        return True
+    return not all(map(_is_plain, _bsdfs(load(description))))
 
 
 @lru_cache(maxsize=32)
@@ -27,20 +39,32 @@ def find_obstacle(description: Description, variant: str) -> str | None:
     name = description.scene.name
     if variant == "scalar":
         return "the scalar variant cannot trace for relighting"
-    if description.pixels * lowest_v(description.whole_sphere) > MOST_PIXELS:
-        return f"{description.width}×{description.height} pixels need too much memory to relight"
     scene = load(description)
-    bsdfs = {bsdf for _, of_shape in materials_of(scene) for bsdf in of_shape}
-    if others := sorted({_name(bsdf) for bsdf in bsdfs if not _is_plain(bsdf)}):
-        return f"{name} holds {', '.join(others)}, neither plain diffuse nor plain mirror or glass"
-    has_specular = bool(specular_shapes(scene))
-    if 0 <= description.max_depth < (_SHALLOWEST_SPECULAR_DEPTH if has_specular else 2):
+    if others := {_name(b) for b in _bsdfs(scene) if not (_is_plain(b) or _is_glossy(b))}:
+        return f"{name} holds {', '.join(sorted(others))}, which relight is not built for"
+    specular = specular_shapes(scene)
+    if 0 <= description.max_depth < (_SHALLOWEST_SPECULAR_DEPTH if specular else 2):
         return f"{name} cuts its paths at a max_depth of {description.max_depth}"
-    if not has_specular or description.scene.built_in:
+    if description.scene.built_in:
         return None
-    if LightTracer(scene, choose_bin_sizes(scene)).aperture_bins > MOST_APERTURE_BINS:
+    if needs_surfels(description, variant) and (cause := find_view_obstacle(scene)):
+        return f"{name} is large or glossy, and {cause}"
+    # A clear coat reflects too little light to need many rays.
+    clear = [each for each in specular if any(is_specular(bsdf.flags()) for bsdf in each[1])]
+    most_bins = max(MOST_APERTURE_BINS, _APERTURE_BINS_PER_PIXEL * description.pixels)
+    if clear and Targets(scene, clear).area > most_bins * choose_bin_sizes(scene).surface ** 2:
         return f"the mirrors and glass of {name} are far larger than its picture"
     return None
+
+
+def _bsdfs(scene: Jit) -> set[Jit]:
+    return {bsdf for _, of_shape in materials_of(scene) for bsdf in of_shape}
+
+
+def _is_glossy(bsdf: Jit) -> bool:
+    """Whether a material is opaque, and rough, coated or Lambertian on each side."""
+    classes = {part.class_name() for part in nested(bsdf)} - {"TwoSidedBRDF", "SmoothDiffuse"}
+    return classes <= _GLOSSY and not bsdf.flags() & int(mi.BSDFFlags.Transmission)
 
 
 def _is_plain(bsdf: Jit) -> bool:

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from iblrender.base.arrays import BoolArray, FloatArray
+from iblrender.base.arrays import BoolArray, FloatArray, overlaps
 from iblrender.engines.cache import Arrays, load_or_trace
 from iblrender.engines.halves import Traced
 from iblrender.engines.layout import LayoutTracer
 from iblrender.engines.loading import Description
 from iblrender.engines.relight.engine import RelightEngine
+from iblrender.engines.relight.field.engine import FieldEngine
 from iblrender.engines.stock import StockTracer
 from iblrender.lighting.light import Light
 from iblrender.sky.model import Sky
@@ -31,6 +32,7 @@ _SUN_FLUX, _SKY_RADIANCE = (6.0, 5.4, 4.2), (0.3, 0.42, 0.6)
 _ROWS = 64  # from the zenith to the horizon
 # For each sky. Both parts grow as the time for tracing does, and keep the check under half of it.
 _SAMPLES, _SAMPLES_PER_PIXEL = 2**18, 48
+_LONGEST_SIDE = 192  # a larger picture is reduced to this; its blocks need no more
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,24 @@ class SelfCheck:
     """Why `relight` must not serve, if so."""
 
 
+def checked_view(description: Description) -> Description:
+    """The scene at the size at which stock Mitsuba renders it."""
+    scale = min(_LONGEST_SIDE / max(description.width, description.height), 1)
+    width, height = (
+        max(round(side * scale), 1) for side in (description.width, description.height)
+    )
+    return replace(description, width=width, height=height)
+
+
 def check_scene(
-    description: Description, engine: Callable[[], RelightEngine], layout: LayoutTracer
+    description: Description,
+    engine: Callable[[], RelightEngine | FieldEngine],
+    layout: LayoutTracer,
 ) -> SelfCheck:
-    """The measurements are stored beside the trace. Only to take them is `engine` called."""
+    """The measurements are stored beside the trace. Only to take them is `engine` called.
+
+    `layout` is that of the `checked_view`.
+    """
     measured = load_or_trace(description, "check", lambda: _measure(description, engine(), layout))
     gaps, gap_errors = measured["mean_gap"].T
     squares, square_errors = measured["squared_image_error"].T
@@ -71,28 +87,38 @@ def check_scene(
     return SelfCheck(error, cause and f"{name} fails relight's self-check: its {cause}")
 
 
-def _measure(description: Description, engine: RelightEngine, layout: LayoutTracer) -> Arrays:
+def _measure(
+    description: Description, engine: RelightEngine | FieldEngine, layout: LayoutTracer
+) -> Arrays:
     """For each test sky, each figure with its standard error."""
-    stock, scored = StockTracer(description), layout.layout.scored
+    view = checked_view(description)
+    stock, scored = StockTracer(view), layout.layout.scored
     if not scored.any():
         scored = ~scored
-    spp = _SAMPLES // description.pixels + _SAMPLES_PER_PIXEL
+    spp = _SAMPLES // view.pixels + _SAMPLES_PER_PIXEL
     diameter_deg = _WIDE_SUN_DEG if stock.has_specular else _SHARP_SUN_DEG
     suns = (*_SUNS[:-1], _SUN_FROM_BELOW) if description.whole_sphere else _SUNS
     gaps, squares = [], []
     for seed, sun in enumerate(suns):
         light = Light(_test_sky(*sun, diameter_deg), description.whole_sphere)
         relit, traced = engine.render([light], seed)[0], stock.render(light, spp, seed)
+        relit = _reduced(relit, view.height, view.width)
         gaps.append(_mean_gap(relit, traced, scored))
         squares.append(_squared_image_error(relit, traced, scored))
     # The count of bounces leaves out specular events. In a room that can matter, and by less than
     # stock's noise there would show.
-    miscounts = engine.spots and stock.has_specular and 0 <= description.max_depth < _AMPLE_DEPTH
+    is_room = isinstance(engine, RelightEngine) and engine.spots
+    miscounts = is_room and stock.has_specular and 0 <= description.max_depth < _AMPLE_DEPTH
     return {
         "mean_gap": np.array(gaps),
         "squared_image_error": np.array(squares),
         "miscounts_depth": np.array(bool(miscounts)),
     }
+
+
+def _reduced(image: FloatArray, height: int, width: int) -> FloatArray:
+    rows = overlaps(height, len(image)) @ image.reshape(len(image), -1)
+    return np.asarray(overlaps(width, image.shape[1]) @ rows.reshape(height, -1, 3))
 
 
 def _test_sky(elevation_deg: float, azimuth_deg: float, diameter_deg: float) -> Sky:

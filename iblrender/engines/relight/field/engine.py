@@ -1,0 +1,112 @@
+"""Light a scene's surfels with a sky, and draw its picture from them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.color import luminance
+from iblrender.engines.aiming import DeviceBeams
+from iblrender.engines.loading import Description, load
+from iblrender.engines.materials import is_specular
+from iblrender.engines.native import Jit, dr, mi
+from iblrender.engines.rays import BRANCHES, opaque_uint, ray_through, to_floats
+from iblrender.engines.relight.field.refinement import grown, roughness, samples_for
+from iblrender.engines.relight.field.shading import Lighting, Shader
+from iblrender.engines.relight.field.solving import Solver
+from iblrender.engines.relight.field.sources import ALL_CELLS
+from iblrender.engines.relight.field.traced import traced_field
+from iblrender.engines.sky_lookup import DeviceDome
+from iblrender.lighting.beams import BEAM_COUNT, Beams
+from iblrender.lighting.cell_grid import CELL_COLUMNS
+from iblrender.lighting.light import Light
+
+_FIRST_SAMPLES = 2
+_RUN = 4  # divides the number of rays of every refined pixel
+# The most further camera rays: for each pixel, and for the picture, as a small one is all edges.
+# The stage gets fewer: every run draws it small for its report, and none takes numbers from that.
+_RAYS_PER_PIXEL, _RAYS_PER_PICTURE, _RAYS_PER_STAGE = 5, 2**20, 0
+_SHADOW_RAYS, _SHADOW_RAYS_PER_RADIAN = (2, 16), 60  # of the peaks' spread, by their share
+_GLINT_RAYS_PER_PIXEL, _GLINT_SAMPLES = 1, (16, 1024)
+_SHARP_PEAK = 0.05  # of the peaks' flux, in one cell
+
+
+class FieldEngine:
+    def __init__(self, description: Description) -> None:
+        self.description = description
+        scene, traced = load(description), traced_field(description)
+        self.solver = Solver(scene, description, traced)
+        self.shader = Shader(scene, description, traced.sphere)
+        self.first_pixels = _first_pixels(scene, description)
+        is_stage = description.scene.built_in and not description.scene.plan_view
+        self.budget = _RAYS_PER_PIXEL * description.pixels
+        self.budget += _RAYS_PER_STAGE if is_stage else _RAYS_PER_PICTURE
+
+    def render(self, lights: Sequence[Light], seed: int) -> list[FloatArray]:
+        """A picture, (height, width, 3), for each light."""
+        return [self._picture(self._lighting(light, seed)) for light in lights]
+
+    def _lighting(self, light: Light, seed: int) -> Lighting:
+        beams = light.beams_from(seed) if light.peaks else _dark_beams()
+        on_device = DeviceBeams(beams)
+        moment = beams.flux.T @ beams.directions
+        flux = np.bincount(beams.cell, beams.flux.sum(axis=1), ALL_CELLS)
+        sharp = (flux > _SHARP_PEAK * flux.sum()).reshape(-1, CELL_COLUMNS)
+        return Lighting(
+            self.solver.solve(light, beams, on_device, seed),
+            DeviceDome(light.dome, light.whole_sphere),
+            on_device,
+            opaque_uint(_shadow_rays(light, beams)),
+            [mi.Vector3f(*(dr.opaque(mi.Float, x) for x in row)) for row in moment.tolist()],
+            to_floats(grown(sharp).astype(np.float32)),
+            opaque_uint(seed),
+        )
+
+    def _picture(self, lighting: Lighting) -> FloatArray:
+        """The sum of one layer for each branch class, each with as many rays as it needs."""
+        pixels = self.description.pixels
+        shape = len(BRANCHES), self.description.height, self.description.width
+        layers, glints = np.zeros((3, *shape), np.float32), np.zeros(shape, bool)
+
+        def draw(chosen: IntArray, samples: IntArray, run: int) -> None:
+            shaded = self.shader.shade(lighting, chosen, samples, run)
+            layers.reshape(3, -1)[:, chosen] = shaded.radiance
+            glints.reshape(-1)[chosen] = shaded.glints
+
+        draw(self.first_pixels, np.full(len(self.first_pixels), _FIRST_SAMPLES), _FIRST_SAMPLES)
+        picture, errors = layers.sum(axis=1), np.zeros(shape, np.float32)
+        for branch in BRANCHES if len(self.first_pixels) > pixels else BRANCHES[-1:]:
+            errors[branch] = roughness(layers[:, branch], picture)
+        samples = samples_for(errors.ravel(), _FIRST_SAMPLES, self.budget)
+        # The sun in a mirror may be far smaller than a pixel, and missed by every first ray.
+        glinting = np.flatnonzero([grown(layer) for layer in glints])
+        each = np.clip(_GLINT_RAYS_PER_PIXEL * pixels / max(len(glinting), 1), *_GLINT_SAMPLES)
+        samples[glinting] = np.maximum(samples[glinting], 2 ** int(np.log2(each)))
+        if len(refined := np.flatnonzero(samples)):
+            draw(refined, samples[refined], _RUN)
+        return np.ascontiguousarray(np.maximum(layers.sum(axis=1), 0).transpose(1, 2, 0))
+
+
+def _first_pixels(scene: Jit, description: Description) -> IntArray:
+    """Of the layers: all of the last branch class, and of the others those on mirrors or glass."""
+    pixel = dr.arange(mi.UInt32, description.pixels)
+    hit = scene.ray_intersect(ray_through(scene, pixel, 0.5, 0.5))
+    splits = grown(np.array(is_specular(hit.bsdf().flags())).reshape(description.height, -1))
+    return np.flatnonzero([*[splits] * (len(BRANCHES) - 1), np.ones_like(splits)])
+
+
+def _shadow_rays(light: Light, beams: Beams) -> int:
+    """Few for a lone sun, and more for a wide one or for the lamps of a city."""
+    if not light.peaks:
+        return 0
+    flux = luminance(beams.flux).astype(np.float64)
+    closeness = np.linalg.norm(flux @ beams.directions) / flux.sum()
+    spread = np.sqrt(2 * max(1 - closeness, 0)) * flux.sum() / light.illumination
+    fewest, most = _SHADOW_RAYS
+    return min(fewest + int(_SHADOW_RAYS_PER_RADIAN * spread), most)
+
+
+def _dark_beams() -> Beams:
+    """For a sky with no peaks, which then needs no kernels of its own."""
+    directions = np.tile(np.array([0, 1, 0], np.float32), (BEAM_COUNT, 1))
+    return Beams(directions, np.zeros_like(directions), np.zeros(BEAM_COUNT, np.intp))
