@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from iblrender.base.errors import InputError
-from iblrender.cli.render_options import render_options
+from iblrender.cli.render_options import material_option, render_options
 from iblrender.runs.folder import begin_command, run_folder
-from iblrender.scene import SCORED_SCENES
+from iblrender.scene import SCORED_SCENES, with_material
 
 
 class _Compare(click.Command):
@@ -43,9 +43,11 @@ class _Compare(click.Command):
     "--scene",
     "scenes",
     multiple=True,
-    metavar="NAME|FILE.xml",
-    help=f"Repeat for more. Default: {', '.join(SCORED_SCENES)}.",
+    metavar="NAME|FILE",
+    help="Or an .xml scene, or an .obj or .ply mesh. Repeat for more. "
+    f"Default: {', '.join(SCORED_SCENES)}.",
 )
+@material_option
 @click.option(
     "--projection",
     multiple=True,
@@ -99,6 +101,7 @@ def command(
     reference: str,
     candidates: tuple[str, ...],
     scenes: tuple[str, ...],
+    material: str | None,
     projection: tuple[str, ...],
     rotate: tuple[str, ...],
     exposure: tuple[str, ...],
@@ -128,7 +131,7 @@ def command(
         run = evaluate(
             reference,
             methods,
-            scenes=scenes or None,
+            scenes=with_material(scenes, material) or None,
             projection=projections,
             rotate_deg=_amounts("--rotate", rotate),
             exposure=_amounts("--exposure", exposure),

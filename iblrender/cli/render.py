@@ -11,8 +11,9 @@ import click
 from iblrender.base.errors import InputError
 from iblrender.base.text import counted
 from iblrender.cli.each_sky import Tally, Written, folder_options, is_folder, notes_on, write_each
-from iblrender.cli.render_options import render_options
+from iblrender.cli.render_options import material_option, render_options
 from iblrender.cli.sky_options import sky_options
+from iblrender.scene import find_scene, with_material
 
 if TYPE_CHECKING:
     from iblrender.base.arrays import FloatArray
@@ -31,7 +32,13 @@ class _Picture:
 
 @click.command("render")
 @click.argument("source", metavar="SKY|FOLDER")
-@click.option("--scene", default="stage", metavar="NAME|FILE.xml", help="Default: stage.")
+@click.option(
+    "--scene",
+    default="stage",
+    metavar="NAME|FILE",
+    help="Or an .xml scene, or an .obj or .ply mesh. Default: stage.",
+)
+@material_option
 @click.option(
     "--out",
     required=True,
@@ -53,6 +60,7 @@ class _Picture:
 def command(
     source: str,
     scene: str,
+    material: str | None,
     out: str,
     exposure: float | None,
     projection: str | None,
@@ -73,6 +81,8 @@ def command(
     from iblrender.images import require_writable, write_image
     from iblrender.sky import read_sky
     from iblrender.sky.display import display_gain
+
+    (scene,) = with_material([scene], material)
 
     def picture_of(file: Path) -> _Picture:
         sky = read_sky(file, projection, rotate_deg=rotate_deg, mirror=mirror, flip=flip)
@@ -105,7 +115,6 @@ def command(
 def _prepare(scene: str, options: dict[str, Any]) -> str:
     """Refuse a bad scene, or trace a good one, once for all skies. Returns the variant."""
     from iblrender.engines import plan_scenes, warm_scenes
-    from iblrender.scene import find_scene
     from iblrender.settings import Settings
 
     scenes, settings = [find_scene(scene)], Settings(**options)

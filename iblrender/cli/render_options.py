@@ -3,6 +3,7 @@
 import click
 
 from iblrender.cli.sky_options import Command
+from iblrender.scene import MATERIALS
 from iblrender.settings import DEFAULT_SPP, ENGINES, VARIANTS
 
 variant_option = click.option(
@@ -13,6 +14,11 @@ variant_option = click.option(
 )
 resolution_option = click.option(
     "--resolution", type=int, metavar="N", help="Pixels on a render's longer side."
+)
+material_option = click.option(
+    "--material",
+    type=click.Choice(MATERIALS, case_sensitive=False),
+    help=f"Of a scene that is an .obj or .ply mesh. Default: {MATERIALS[0]}.",
 )
 _OPTIONS = (
     click.option(

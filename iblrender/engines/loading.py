@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from iblrender.base.errors import InputError
+from iblrender.engines.mesh_scene import parse_framed, parse_unframed
 from iblrender.engines.native import Jit, mi
 from iblrender.scene import Scene
 from iblrender.settings import RESOLUTION_RANGE
@@ -66,7 +67,7 @@ def _describe(scene: Scene, resolution: int | None) -> Description:
 
 
 def _digest(scene: Scene, state: Jit) -> str:
-    digest = hashlib.sha256()
+    digest = hashlib.sha256((scene.material or "").encode())
     with _opening(scene):
         named = (node.props["filename"] for node in state.nodes if "filename" in node.props)
         for file in (*state.files, *map(mi.file_resolver().resolve, named)):
@@ -89,7 +90,7 @@ def load(
     """
     film = {"width": description.width * zoom, "height": description.height * zoom}
     with _opening(description.scene):
-        state = _parse(description.scene)
+        state = _parse(description.scene, to_render=True)
         sensor = _nodes(state, mi.ObjectType.Sensor)[0].props
         replaced = (mi.ObjectType.Film, mi.ObjectType.Sampler)
         for name, child in sensor.items():
@@ -146,9 +147,12 @@ def _parser_config() -> Jit:
     return config
 
 
-def _parse(scene: Scene) -> Jit:
+def _parse(scene: Scene, to_render: bool = False) -> Jit:
     config = _parser_config()
-    state = mi.parser.parse_file(config, str(scene.path))
+    if scene.material:
+        state = (parse_framed if to_render else parse_unframed)(config, scene)
+    else:
+        state = mi.parser.parse_file(config, str(scene.path))
     mi.parser.transform_upgrade(config, state)
     mi.parser.transform_resolve(config, state)
     return state

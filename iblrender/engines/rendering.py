@@ -23,7 +23,7 @@ from iblrender.engines.stock import StockTracer
 from iblrender.engines.variants import choose_variant, llvm_remedy, using
 from iblrender.lighting import Light
 from iblrender.rendered import Render
-from iblrender.scene import Scene, find_scene
+from iblrender.scene import Scene, find_scene, with_material
 from iblrender.settings import ANALYTIC, DEFAULT_SPP, Settings
 from iblrender.sky import Sky
 
@@ -42,6 +42,7 @@ def render(
     variant: str = "auto",
     spp: int = DEFAULT_SPP,
     whole_sphere: bool = False,
+    material: str | None = None,
 ) -> Render:
     """Light a built-in scene, a Mitsuba XML file, or an .obj or .ply mesh with a sky.
 
@@ -50,6 +51,8 @@ def render(
     `whole_sphere`, light comes from below the horizon too. A mesh's `material` is "matte" (the
     default), "glossy", "metal" or "glass".
     """
+    if material is not None:
+        (scene,) = with_material([scene], material)
     settings = Settings(engine, variant, resolution, seed, spp, whole_sphere)
     return render_scene([Light(sky, whole_sphere)], find_scene(scene), settings)[0]
 

@@ -9,7 +9,7 @@ from iblrender.engines import scene_digest
 from iblrender.runs.folder import is_superseded
 from iblrender.runs.run import Run
 from iblrender.runs.store import has_changed
-from iblrender.scene import find_scene
+from iblrender.scene import find_scene, scene_file
 from iblrender.scoring.scores import REFERENCE
 
 
@@ -43,7 +43,7 @@ def _was_copied_here(run: Run) -> bool:
     """Whether none of its files are here, as when the run came from another machine."""
     paths = [
         *(file[0] for row in run.rows for file in row.files),
-        *run.overview.scene_files.values(),
+        *map(scene_file, run.overview.scene_files.values()),
     ]
     return not any(map(os.path.exists, paths))
 

@@ -91,7 +91,7 @@ def blank_overview(plan: Plan) -> Overview:
         protocol=setup.protocol_string(options.common_skies),
         settings=setup,
         versions=library_versions(),
-        scene_files={scene.name: str(scene.path) for scene in plan.scenes if not scene.built_in},
+        scene_files={scene.name: scene.source for scene in plan.scenes if not scene.built_in},
         metrics=plan.declarations(),
         rank_by=protocol.rank_by or "",
         headline=tuple(protocol.headline),
