@@ -4,11 +4,14 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
-from iblrender.base.color import shown
+from iblrender.base.arrays import FloatArray
+from iblrender.base.color import luminance, shown
 from iblrender.base.errors import InputError
 from iblrender.figures.labels import method_labels
 from iblrender.figures.renders import caption, error_bar, error_map, error_scale
@@ -22,7 +25,7 @@ from iblrender.tables.choice import Choice, chosen
 
 _DEFAULT_SKIES = 4
 _SMALLEST_TILE, _LARGEST_TILE = 34, 120
-_INSET = 0.34  # of a picture's height
+_INSET = 0.3  # of a picture's height
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class _Layout:
     width: float
     height: float
     """Of one picture."""
+    corner: tuple[bool, bool]
+    """Whether insets go at the bottom, and whether at the right."""
     scale: dict[str, Any] | None
     """Of the error maps, if they are shown."""
 
@@ -79,8 +84,9 @@ def gallery(
         bands = math.ceil(len(labels) / ((sheet.width - left) // (_SMALLEST_TILE + GAP) - 1))
         across = math.ceil(len(labels) / bands)
         tile = min((sheet.width - left + GAP) / (across + 1) - GAP, _LARGEST_TILE)
-        down, side, _ = pairs[0][f"reference/scene/{scene}"].shape
-        layout = _Layout(scene, left, tile, tile * down / side, scale)
+        truths = [row[0][1][f"reference/scene/{scene}"] for row in rows.values()]
+        down, side, _ = truths[0].shape
+        layout = _Layout(scene, left, tile, tile * down / side, _emptiest_corner(truths), scale)
         sheet.width = layout.x(across + 1) - GAP
 
         y = 0.0
@@ -98,6 +104,15 @@ def gallery(
         if scale:
             y += error_bar(sheet, y, scale)
         return sheet.finish(y, run_notes(run.overview, labels))
+
+
+def _emptiest_corner(renders: list[FloatArray]) -> tuple[bool, bool]:
+    """Where an inset hides the fewest edges."""
+    edges = sum(np.hypot(*np.gradient(luminance(each))) / (each.mean() or 1) for each in renders)
+    side = math.ceil(_INSET * min(renders[0].shape[:2]))
+    ends = {False: slice(side), True: slice(-side, None)}
+    corners = product(ends, ends)
+    return min(corners, key=lambda at: np.asarray(edges)[ends[at[0]], ends[at[1]]].sum())
 
 
 def _row(
@@ -129,4 +144,8 @@ def _tile(sheet: Sheet, x: float, y: float, layout: _Layout, pictures: Pictures,
     render = shown(pictures[f"{side}/scene/{layout.scene}"], gain)
     sheet.picture(x, y, layout.width, render, height=layout.height)
     if (sky := pictures.get(f"{side}/sky")) is not None:
-        sheet.inset(x + 1, y + 1, _INSET * min(layout.width, layout.height), shown(sky, gain))
+        # A panorama takes the area of a fisheye.
+        stretch = math.sqrt(sky.shape[1] / sky.shape[0])
+        size = _INSET * min(layout.width, layout.height) * np.array([1 / stretch, stretch])
+        top, left = np.where(layout.corner, (layout.height - 1, layout.width - 1) - size, 1)
+        sheet.inset(x + left, y + top, size[1], shown(sky, gain))

@@ -22,6 +22,7 @@ from iblrender.runs.run import Run, as_run
 from iblrender.scoring.overview import Interval, Overview
 from iblrender.scoring.scores import REFERENCE, Row
 from iblrender.scoring.summary import summarise_pairs
+from iblrender.tables import populations
 from iblrender.tables.cells import INCOMPLETE, SHADOW_COUNTS, is_incomplete, run_notes
 from iblrender.tables.choice import Choice
 from iblrender.tables.paper import chosen_columns, column_heading
@@ -165,9 +166,8 @@ def _measured(
     value, interval = (
         (aggregate.mean, None) if whole.skies == 1 else whole.estimate(aggregate, name)
     )
-    is_partial = point.overview.is_over_survivors(point.method, name) or (
-        whole.settings.unpaired and aggregate.count < entry.scored + entry.failed
-    )
+    rule = populations.is_over_survivors if whole.settings.unpaired else Overview.is_over_survivors
+    is_partial = rule(point.overview, point.method, name)
     return value, interval, aggregate.count if is_partial else None
 
 
@@ -200,7 +200,7 @@ def _panel(axes: Axes, drawn: _Series, name: str, whole: Overview) -> bool:
     axes.margins(y=0.1)
     if name in whole.metrics:
         axes.set_ylim(no_narrower(axes.get_ylim(), whole.metrics[name]))
-    plain_ticks(axes.yaxis, 4)
+    plain_ticks(axes.yaxis, 5)
     if name in SHADOW_COUNTS:
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.set_ylim(-0.1, max(axes.get_ylim()[1], 1.1))

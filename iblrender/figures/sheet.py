@@ -67,14 +67,14 @@ class Sheet:
         if _is_fisheye(image):
             drawn.set_clip_path(_rim(x, y, side, transform=self.canvas.transData))
 
-    def inset(self, x: float, y: float, side: float, image: NDArray[Any]) -> None:
-        """A sky over another picture, with a white edge. A panorama is wider than `side`."""
+    def inset(self, x: float, y: float, width: float, image: NDArray[Any]) -> None:
+        """A sky over another picture, with a white edge."""
         edge: dict[str, Any] = {"fill": False, "color": "white", "linewidth": 0.5}
         if _is_fisheye(image):
-            self.sky(x, y, side, image)
-            self.canvas.add_patch(_rim(x, y, side, **edge))
+            self.sky(x, y, width, image)
+            self.canvas.add_patch(_rim(x, y, width, **edge))
         else:
-            width, height = 1.3 * side, 1.3 * side * image.shape[0] / image.shape[1]
+            height = width * image.shape[0] / image.shape[1]
             self.picture(x, y, width, image, height=height)
             self.canvas.add_patch(Rectangle((x, y), width, height, **edge))
 

@@ -87,7 +87,7 @@ def latex(table: Table, protocol: str, *, label: str | None = None, width: str =
         r"\centering",
         rf"\caption{{{_latex_text(caption)}}}",
         *([rf"\label{{{label}}}"] if label else []),
-        r"\small\setlength{\tabcolsep}{4pt}",
+        r"\smallskip\small\setlength{\tabcolsep}{4pt}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
@@ -122,7 +122,9 @@ def _latex_heading(heading: str) -> str:
     """Stacked, so that a column is little wider than its numbers."""
     if not (isinstance(heading, Heading) and heading.below):
         return _latex_text(heading)
-    lines = textwrap.wrap(heading.words, _HEADING_WIDTH, break_long_words=False)
+    lines = textwrap.wrap(
+        heading.words, _HEADING_WIDTH, break_long_words=False, break_on_hyphens=False
+    )
     stack = r"\\".join(map(_latex_text, filter(None, [*lines, heading.below])))
     return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{stack}\end{{tabular}}"
 

@@ -18,6 +18,7 @@ from iblrender.tables.cells import (
     cell_notes,
     column,
     method_label,
+    run_notes,
     shadow_columns,
     skies_columns,
 )
@@ -35,6 +36,7 @@ def paper_table(overview: Overview, metrics: Choice = None, methods: Choice = No
     candidates = [method for method in overview.methods if method != REFERENCE]
     titles = chosen(methods, candidates, "method", candidates)
     labels = {method: method_label(overview, method, title) for method, title in titles.items()}
+    must_say = run_notes(overview, titles)  # of the whole run, before it is narrowed
     wanted = chosen_columns(overview, metrics, [*overview.published_columns, *overview.headline])
     names = [name for name in wanted if name in overview.metrics]
     shown = {m: entry for m, entry in overview.methods.items() if m in titles or m == REFERENCE}
@@ -57,7 +59,9 @@ def paper_table(overview: Overview, metrics: Choice = None, methods: Choice = No
         notes = cell_notes(_renamed(overview, wanted), names, terse=True)
     table = table_of(caption, columns)
     legend = ", ".join(text for mark, text in _LEGEND.items() if mark in table.marks)
-    return replace(table, notes=[*[f"{legend}."] * bool(legend), *notes])
+    return replace(
+        table, notes=[*[f"{legend}."] * bool(legend), *dict.fromkeys([*notes, *must_say])]
+    )
 
 
 def chosen_columns(

@@ -86,7 +86,7 @@ def _candidates(overview: Overview) -> list[str]:
     return [method for method in overview.methods if method != REFERENCE]
 
 
-def _is_over_survivors(overview: Overview, method: str, name: str) -> bool:
+def is_over_survivors(overview: Overview, method: str, name: str) -> bool:
     """Whether it failed on skies, or has a value on a smaller share of them than the reference."""
     own, truth = overview.methods[method], overview.methods[REFERENCE]
     has_fewer = own.metrics[name].count * truth.scored < truth.metrics[name].count * own.scored
@@ -101,7 +101,7 @@ def _cells(
     distances = {
         method: abs(float(number_text(value)) - ideal)
         for method, value in known.items()
-        if ideal is not None and not _is_over_survivors(overview, method, name)
+        if ideal is not None and not is_over_survivors(overview, method, name)
     }
     marks, cells = marks_of(places(distances), len(known)), {}
     for method, value in values.items():

@@ -80,16 +80,20 @@ def test_a_gallery_shows_what_is_chosen_in_that_order(study):
     assert_legible(figure)
 
 
-def test_a_fisheye_is_shown_as_its_file_holds_it(here, jit):
+def test_a_fisheye_is_shown_as_its_file_holds_it_and_no_path_is(here, jit):
     pixels = np.full((64, 64, 3), 0.01, np.float32)
     pixels[8:16, 36:44] = 1
     for name in "truth", "ours":
-        np.save(f"{name}.npy", pixels)
-    run = evaluate("truth.npy", "ours.npy", out="run", projection="skyangular", scenes=["sphere"])
+        (here / name).mkdir()
+        np.save(f"{name}/sky.npy", pixels)
+    run = evaluate(
+        "truth/sky.npy", "ours/sky.npy", out="run", projection="skyangular", scenes=["sphere"]
+    )
     for figure, place in (figures.grid(run), 0), (figures.gallery(run), 1):
         fisheye = np.asarray(figure.axes[0].images[place].get_array())[..., 0]
         centre = np.argwhere(fisheye == 255).mean(axis=0) * 64 / len(fisheye)
         assert centre == pytest.approx([12, 40], abs=1)
+        assert [text for text in words_of(figure) if "ours" in text or "/" in text] == ["ours"]
 
 
 def test_checkpoints_stand_in_natural_order_with_their_intervals(here, jit):
