@@ -15,8 +15,8 @@ from iblrender.engines.survey import survey
 _BINS_PER_PIXEL = 3  # along a side: blurs a caustic's edge by less than a pixel's own filter
 _SKY_BIN_AT_128_PIXELS = np.radians(1.0)  # a quarter of a pixel in the glass ball's reflection
 # A small curved mirror needs wider bins, or few of a pixel's samples would find its bright glint.
-_SKY_BINS_PER_PIXEL, _WIDEST_SKY_BIN = 3, np.radians(10.0)
-_FLATTEST_SHARE = 0.1  # but they would blur the sun in a flat mirror, so the flattest pixels decide
+# The flattest one in view decides, as wide bins would blur the sun there.
+_SKY_BINS_PER_PIXEL, _WIDEST_SKY_BIN = 2.5, np.radians(10.0)
 _FEWEST_MIRRORED = 0.01  # of the pixels: the rim of a glass ball does not count
 _GRID_OFFSET = 0.381966  # keeps planes at round coordinates off the borders between bins
 _AXIS_BITS = 20
@@ -37,10 +37,8 @@ def choose_bin_sizes(scene: Jit) -> BinSizes:
     seen = survey(scene)
     pixel_width = float(np.median(seen.widths)) if len(seen.widths) else 1.0
     sky = _SKY_BIN_AT_128_PIXELS * 128 / max(width, height)
-    angles = seen.mirrored_angles[seen.mirrored_angles > 0]
-    if len(angles) > _FEWEST_MIRRORED * len(seen.mirrored_angles):
-        flattest = float(np.quantile(angles, _FLATTEST_SHARE))
-        sky = max(sky, min(flattest / _SKY_BINS_PER_PIXEL, _WIDEST_SKY_BIN))
+    if seen.mirrored_share > _FEWEST_MIRRORED:
+        sky = max(sky, min(seen.least_mirrored_angle / _SKY_BINS_PER_PIXEL, _WIDEST_SKY_BIN))
     return BinSizes(pixel_width / _BINS_PER_PIXEL, sky)
 
 

@@ -20,8 +20,10 @@ class Survey:
     """What they see first, (n, 3); only of those that see a surface."""
     widths: FloatArray
     """Their widths there, (n,)."""
-    mirrored_angles: FloatArray
-    """The sky (radians) that each pixel spans by way of mirrors or glass; 0 if it sees none so."""
+    mirrored_share: float
+    """The share of them that see the sky by way of mirrors or glass."""
+    least_mirrored_angle: float
+    """The least that one of those spans of the sky, in radians."""
 
 
 def survey(scene: Jit) -> Survey:
@@ -41,8 +43,10 @@ def survey(scene: Jit) -> Survey:
     before, after = to_rows(direction).reshape(4, -1, 3)[2:]
     events, next_events = np.array(sky_events).reshape(4, -1)[2:]
     angles = np.linalg.norm(after - before, axis=1) / _STEP
+    mirrored = (events > 0) & (events == next_events)
     return Survey(
         left[covered],
         np.linalg.norm(right - left, axis=1)[covered],
-        np.where((events > 0) & (events == next_events), angles, 0),
+        float(mirrored.mean()),
+        float(angles.min(where=mirrored, initial=np.inf)),
     )
