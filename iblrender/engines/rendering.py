@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from iblrender.base.arrays import FloatArray
 from iblrender.base.blas import one_blas_thread
 from iblrender.base.errors import InputError
+from iblrender.engines.halves import sampler_for
 from iblrender.engines.layout import LayoutTracer
 from iblrender.engines.loading import Description, describe, load
 from iblrender.engines.materials import specular_shapes
@@ -77,7 +78,8 @@ def render_scene(lights: Sequence[Light], scene: Scene, settings: Settings) -> l
         if engine == "relight":
             images = _relight_engine(description, variant).render(lights, settings.seed)
             return list(map(rendered, lights, images))
-        path, renders = _path_engine(description, variant), []
+        path = _path_engine(description, variant, sampler_for(description, settings.spp))
+        renders = []
         for light in lights:
             traced = path.render(light, settings.spp, settings.seed)
             picture = replace(
@@ -99,7 +101,8 @@ def stock_render(light: Light, scene: Scene, settings: Settings) -> Render:
     variant = choose_variant(settings.variant)
     with using(variant):
         description = _described(scene, settings)
-        traced = _stock_tracer(description, variant).render(light, settings.spp, settings.seed)
+        stock = _stock_tracer(description, variant, sampler_for(description, settings.spp))
+        traced = stock.render(light, settings.spp, settings.seed)
     facts = scene.name, "stock", variant, light.sky.irradiance_rgb
     return Render(
         traced.image,
@@ -202,13 +205,13 @@ def _self_check(description: Description, variant: str) -> SelfCheck:
 
 
 @lru_cache(maxsize=_PATH_SCENES)
-def _path_engine(description: Description, variant: str) -> PathEngine:
-    return PathEngine(description)
+def _path_engine(description: Description, variant: str, sampler: str) -> PathEngine:
+    return PathEngine(description, sampler)
 
 
 @lru_cache(maxsize=_PATH_SCENES)
-def _stock_tracer(description: Description, variant: str) -> StockTracer:
-    return StockTracer(description)
+def _stock_tracer(description: Description, variant: str, sampler: str) -> StockTracer:
+    return StockTracer(description, sampler)
 
 
 _layout_tracer = lru_cache(maxsize=_RELIT_SCENES)(LayoutTracer)

@@ -21,9 +21,9 @@ _SHARP_SHARE = 0.02  # of the illumination: so much in brighter peaks makes spec
 
 
 class StockTracer:
-    def __init__(self, description: Description) -> None:
-        self.description = description
-        self.scene = load(description, emitter())
+    def __init__(self, description: Description, sampler: str) -> None:
+        self.description, self.sampler = description, sampler
+        self.scene = load(description, emitter(), sampler=sampler)
         self.has_specular = bool(specular_shapes(self.scene))
         self.is_scalar = not dr.is_jit_v(mi.Float)
         integrator = {
@@ -49,7 +49,9 @@ class StockTracer:
     def _lit_by(self, light: Light) -> AbstractContextManager[None]:
         if not self.is_scalar:
             return lit_by(self.scene, light.dome, light.whole_sphere)
-        self.scene = load(self.description, emitter(light.dome, light.whole_sphere))
+        self.scene = load(
+            self.description, emitter(light.dome, light.whole_sphere), sampler=self.sampler
+        )
         return nullcontext()
 
 

@@ -28,13 +28,13 @@ _MOST_PHOTONS_PER_PASS = 2**21
 class PathEngine:
     """Stock Mitsuba, but for the sky in the frame and the peaks behind specular events."""
 
-    def __init__(self, description: Description) -> None:
+    def __init__(self, description: Description, sampler: str) -> None:
         self.description = description
         is_scalar = not dr.is_jit_v(mi.Float)
         # The emitter's last row is shaped to keep its energy, which shows as a line on the horizon.
         self.draws_sky = not (is_scalar or description.hides_sky or description.max_depth == 0)
         hides_sky = description.hides_sky or self.draws_sky
-        self.stock = StockTracer(replace(description, hides_sky=hides_sky))
+        self.stock = StockTracer(replace(description, hides_sky=hides_sky), sampler)
         self.scene, self.targets = self.stock.scene, None
         if self.stock.has_specular and not is_scalar:
             self.targets, self.sizes = Targets(self.scene), choose_bin_sizes(self.scene)
@@ -62,11 +62,19 @@ class PathEngine:
     def _with_photons(self, targets: Targets, light: Light, spp: int, seed: int) -> Traced:
         smooth = DeviceDome(light.peaks.removed_from(light.dome), light.whole_sphere)
         backdrop = DeviceDome(light.dome, light.whole_sphere) if self.draws_sky else None
+        # Bins blur a glint, so they serve only where a camera ray would too seldom find it.
+        bins_glints = has_sharp_peaks(light)
+        mirrored = DeviceDome(
+            light.peaks.removed_from(light.dome) if bins_glints else light.dome, light.whole_sphere
+        )
 
         def render_pass(spp: int, seed: int) -> FloatArray:
             count = min(spp * self.description.pixels * _PHOTONS_PER_SAMPLE, _MOST_PHOTONS_PER_PASS)
             photons = trace_photons(targets, light.beams_from(seed), self.sizes, count, seed)
-            lighting = Lighting(smooth, backdrop, PhotonMap(photons, self.sizes, seed))
+            photon_map = PhotonMap(photons, self.sizes, seed)
+            lighting = Lighting(
+                smooth, backdrop, mirrored, opaque_uint(bins_glints) > 0, photon_map
+            )
             integrators = (
                 branch_integrator(lighting, self.description.max_depth, branch)
                 for branch in BRANCHES

@@ -26,6 +26,9 @@ class Lighting:
     """The sky without its peaks."""
     backdrop: DeviceDome | None
     """The sky as the camera sees it, unless it is hidden."""
+    mirrored: DeviceDome
+    """The sky as the camera sees it by way of mirrors and glass, but for binned glints."""
+    bins_glints: Jit
     photons: PhotonMap
 
 
@@ -132,8 +135,10 @@ def _sky_seen(scene: Jit, lighting: Lighting, path: dict[str, Jit], hit: Jit) ->
     seen = sky.eval(hit, escaped) * _power_heuristic(path["bsdf_pdf"], sky_pdf)
 
     leaves_peaks = escaped & dr.isinf(path["bsdf_pdf"]) & (path["unserved"] == 0)
-    glint = lighting.photons.glint(direction, leaves_peaks & path["turned"] & ~path["scattered"])
-    seen = dr.select(leaves_peaks, lighting.smooth.radiance(direction, leaves_peaks) + glint, seen)
+    seen = dr.select(leaves_peaks, lighting.smooth.radiance(direction, leaves_peaks), seen)
+    mirrored = escaped & path["turned"] & ~path["scattered"]
+    glint = lighting.photons.glint(direction, mirrored & lighting.bins_glints)
+    seen = dr.select(mirrored, lighting.mirrored.radiance(direction, mirrored) + glint, seen)
     if lighting.backdrop:
         straight = escaped & ~path["turned"]
         seen = dr.select(straight, lighting.backdrop.radiance(direction, straight), seen)

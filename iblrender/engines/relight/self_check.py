@@ -8,7 +8,7 @@ import numpy as np
 
 from iblrender.base.arrays import BoolArray, FloatArray, overlaps
 from iblrender.engines.cache import Arrays, load_or_trace
-from iblrender.engines.halves import Traced
+from iblrender.engines.halves import Traced, sampler_for
 from iblrender.engines.layout import LayoutTracer
 from iblrender.engines.loading import Description
 from iblrender.engines.relight.engine import RelightEngine
@@ -91,11 +91,11 @@ def _measure(
     description: Description, engine: RelightEngine | FieldEngine, layout: LayoutTracer
 ) -> Arrays:
     """For each test sky, each figure with its standard error."""
-    view = checked_view(description)
-    stock, scored = StockTracer(view), layout.layout.scored
+    view, scored = checked_view(description), layout.layout.scored
     if not scored.any():
         scored = ~scored
     spp = _SAMPLES // view.pixels + _SAMPLES_PER_PIXEL
+    stock = StockTracer(view, sampler_for(view, spp))
     diameter_deg = _WIDE_SUN_DEG if stock.has_specular else _SHARP_SUN_DEG
     suns = (*_SUNS[:-1], _SUN_FROM_BELOW) if description.whole_sphere else _SUNS
     gaps, squares = [], []
