@@ -40,6 +40,12 @@ def resample_bands(radiance: FloatArray, source: Grid, target: Grid) -> FloatArr
     return _averaged(radiance, *_plan(source, target))
 
 
+def band_means(source: Grid, target: Grid) -> tuple["Table", "Table"]:
+    """For one channel, `down @ radiance @ across.T` is what `resample_bands` gives."""
+    rows = (row_edges(g.height, hemisphere=g.projection.hemisphere) for g in (source, target))
+    return _means(*rows), _means(_even_edges(source.width), _even_edges(target.width))
+
+
 def block_means(image: FloatArray, height: int, width: int) -> FloatArray:
     """An (H, W, 3) image at another size, by plain means over areas, with no solid angles."""
     return _averaged(image, *_plain_plan(image.shape[:2], (height, width)))
@@ -56,14 +62,14 @@ def _averaged(image: FloatArray, down: "Table", across: "Table") -> FloatArray:
 
 @lru_cache(_CACHED_PLANS)
 def _plan(source: Grid, target: Grid) -> tuple["Table", "Table"]:
-    rows = (row_edges(g.height, hemisphere=g.projection.hemisphere) for g in (source, target))
-    return _means(*rows), _column_means(source.width, target.width)
+    down, across = band_means(source, target)
+    return down, _interleaved(across)
 
 
 @lru_cache(_CACHED_PLANS)
 def _plain_plan(source: tuple[int, int], target: tuple[int, int]) -> tuple["Table", "Table"]:
     rows = _even_edges(source[0]), _even_edges(target[0])
-    return _means(*rows), _column_means(source[1], target[1])
+    return _means(*rows), _interleaved(_means(_even_edges(source[1]), _even_edges(target[1])))
 
 
 def _even_edges(cells: int) -> FloatArray:
@@ -78,9 +84,8 @@ def _means(old: FloatArray, new: FloatArray) -> "Table":
     return csr_array((share, (into, out_of)), shape=(len(new) - 1, len(old) - 1))
 
 
-def _column_means(old: int, new: int) -> "Table":
+def _interleaved(across: "Table") -> "Table":
     """For rows whose three channels are interleaved."""
     from scipy.sparse import csr_array, eye_array, kron
 
-    across = _means(_even_edges(old), _even_edges(new))
     return csr_array(kron(across, eye_array(3, dtype=np.float32), format="csr"))

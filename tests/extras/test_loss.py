@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from support import cloudy, overcast, real_skies
+from scipy.special import kl_div
+from support import cloudy, overcast, real_skies, texels
 
 from iblrender import InputError, Sky, compare, render
 from iblrender.rendered import image_error
-from iblrender.sky.degrade import clip
+from iblrender.sky.degrade import change_sun, clip
 from iblrender.sky.projections import PROJECTIONS
 from iblrender.sky.resample import resample
 
@@ -34,14 +35,18 @@ def test_exposure_costs_its_square_in_ev_and_no_shadow(loss):
     assert terms["shadow"].item() < 0.01
 
 
-@pytest.mark.parametrize(("projection", "shape"), [("latlong", (4, 8)), ("skyangular", (4, 4))])
+@pytest.mark.parametrize(
+    ("projection", "shape"), [("latlong", (4, 8)), ("latlong", (101, 200)), ("skyangular", (4, 4))]
+)
 def test_gradcheck(jit, projection, shape):
     generator = torch.Generator().manual_seed(0)
     skies = [
         torch.rand(1, 3, *shape, dtype=torch.float64, generator=generator).requires_grad_()
         for _ in range(2)
     ]
-    assert torch.autograd.gradcheck(LightingLoss(projection), skies, fast_mode=True)
+    loss = LightingLoss(projection)
+    assert torch.autograd.gradcheck(loss, skies, fast_mode=True)
+    assert torch.autograd.gradgradcheck(loss, skies, fast_mode=True)
 
 
 def test_the_shadow_term_is_the_error_of_the_mattes(loss):
@@ -94,11 +99,59 @@ def test_gradients_stay_finite(loss, level, target, half):
 def test_the_gradient_asks_for_the_lost_sun(loss):
     sky = cloudy()
     clipped = batch(clip(sky, 4)).requires_grad_()
-    with torch.inference_mode():
-        LightingLoss()(batch(sky), batch(sky))
     loss(clipped, batch(sky)).backward()
     pull = -clipped.grad[0, 1]
     assert pull.flatten()[sky.radiance[..., 1].argmax()] > 0.7 * pull.max()
+
+
+def test_the_flux_term_pulls_a_logarithm_at_the_lost_sun_alone_and_in_its_colour(loss):
+    sky = cloudy(rows=64)
+    target, logs = batch(sky), batch(clip(sky, 4)).log().requires_grad_()
+    at_sun = (target > 100).all(1)[0]
+    terms, shares = loss.terms(logs.exp(), target), {}
+    for name in "illumination", "flux":
+        pull = -torch.autograd.grad(terms[name].sum(), logs, retain_graph=True)[0][0]
+        shares[name] = pull[:, at_sun].sum(1) / pull.abs().sum()
+    assert shares["illumination"].sum() < 0.05
+    assert shares["flux"].tolist() == pytest.approx(np.array([1.1, 1.0, 0.7]) / 2.8, abs=0.01)
+
+
+def test_the_flux_term_is_scipys_divergence(loss):
+    skies = cloudy(0, 32), cloudy(1, 32, azimuth_deg=90)
+    shares = texels(32)[1][:16, :, None] / (3 * 2 * np.pi)
+    seen, truth = (sky.radiance[:16] for sky in skies)
+    floor = 0.01 * np.sum(shares * truth)
+    divergence = np.sum(shares * kl_div(truth + floor, seen + floor)) / (101 * floor)
+    assert loss.terms(*map(batch, skies))["flux"] == pytest.approx(10 * np.log1p(divergence), 1e-4)
+
+
+def test_the_flux_term_sees_a_sun_smeared_within_a_cell(loss):
+    sky = cloudy()
+    smeared = batch(*(change_sun(sky, diameter_deg=size) for size in (3, 5, 7)))
+    terms = loss.terms(smeared, batch(sky, sky, sky))
+    assert (terms["flux"].diff() > 0.5).all()
+    assert (terms["illumination"] + terms["shadow"] < terms["flux"] / 100).all()
+
+
+@pytest.mark.parametrize("shape", [(16, 32), (33, 50), (255, 500)])
+def test_a_prediction_may_have_another_size_than_its_target(loss, shape):
+    sky = cloudy(flux=0)
+    other = batch(resample(sky, "latlong", *shape))
+    assert loss(other, batch(sky)) < 0.01 * loss(other.flip(-1), batch(sky))
+
+
+@pytest.mark.parametrize(("projection", "height"), [("latlong", 128), ("skyangular", 32)])
+def test_a_loss_that_first_ran_in_inference_mode_still_trains(jit, projection, height):
+    target = batch(resample(cloudy(), projection, height))
+    validated, fresh = LightingLoss(projection), LightingLoss(projection)
+    with torch.inference_mode():
+        validated(2 * target, target)
+    prediction = (2 * target).requires_grad_()
+    gradients = [
+        torch.autograd.grad(own(prediction, target), prediction) for own in (validated, fresh)
+    ]
+    assert gradients[0][0].any()
+    torch.testing.assert_close(*gradients)
 
 
 def test_descent_recovers_a_clipped_real_sun(loss, data):
@@ -120,8 +173,5 @@ def test_descent_recovers_a_clipped_real_sun(loss, data):
 def test_wrong_shapes_are_refused(loss):
     with pytest.raises(InputError, match=r"\(B, 3, H, W\)"):
         loss(torch.ones(1, 8, 16, 3), torch.ones(1, 8, 16, 3))
-    with pytest.raises(InputError, match=r"\(3, H, W\)"):
-        Sky.from_tensor(torch.ones(2, 3, 8, 16))
-    assert Sky.from_tensor(
-        torch.ones(1, 3, 8, 16, dtype=torch.bfloat16)
-    ).illumination == pytest.approx(2 * np.pi)
+    with pytest.raises(InputError, match="1 predictions for 2"):
+        loss(torch.ones(1, 3, 8, 16), torch.ones(2, 3, 8, 16))

@@ -1,6 +1,9 @@
 """A traced scene as plain matrices, for use outside Mitsuba."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from iblrender.base.arrays import FloatArray
 from iblrender.base.errors import RendererError
@@ -16,14 +19,35 @@ from iblrender.scene import find_scene
 
 @dataclass(frozen=True, eq=False)
 class LinearMap:
-    """Channel c of the picture is tint[:, c] × (basis @ coefficients[c] @ the cells' fluxes)."""
+    """The arguments of `lit_pixels`, for a sky that is taken as smooth."""
 
     basis: FloatArray
+    """(rank, pixels): a single block."""
     coefficients: FloatArray
+    """(3, rank, cells)."""
     tint: FloatArray
+    """(3, pixels)."""
     ground_cosines: FloatArray
     """The irradiance of open ground per unit flux of each cell."""
     layout: Layout
+
+    def of_object(self) -> "LinearMap":
+        """The map to the object's pixels in every other row and column: its shading is smooth."""
+        rows, columns = np.indices(self.layout.on_object.shape)
+        chosen = (self.layout.on_object & (rows % 2 == 0) & (columns % 2 == 0)).ravel()
+        return replace(self, basis=self.basis[:, chosen], tint=self.tint[:, chosen])
+
+    def of_ground(self) -> "LinearMap":
+        """The map to `rank` values whose squares sum to the ground's mean (radiance / albedo)².
+
+        They cost a hundredth as much as its pixels.
+        """
+        ground = (self.layout.on_ground & self.layout.scored).ravel()
+        # The ground is grey, so one channel speaks for all.
+        scale = self.tint[0, ground] / self.layout.albedo.reshape(-1, 3)[ground, 0]
+        triangle = np.asarray(np.linalg.qr((self.basis[:, ground] * scale).T, "r"))
+        basis = triangle.T / math.sqrt(len(scale))
+        return replace(self, basis=basis, tint=np.ones((3, len(triangle))))
 
 
 def traced_map(scene: str) -> LinearMap:
@@ -38,6 +62,5 @@ def traced_map(scene: str) -> LinearMap:
     cells = cell_count(whole_sphere=False)
     beams = cell_beams(8, cells)
     cosines = (beams.directions[:, 1] * beams.flux[:, 0]).reshape(cells, -1).sum(axis=1)
-    basis = response.basis.swapaxes(1, 2).reshape(-1, response.coefficients.shape[1])
-    basis = basis[: description.pixels]
-    return LinearMap(basis, response.coefficients[..., :cells], response.tint.T, cosines, layout)
+    basis = np.hstack(list(response.basis))[:, : description.pixels]
+    return LinearMap(basis, response.coefficients[..., :cells], response.tint, cosines, layout)
