@@ -155,7 +155,7 @@ def ray_to_sphere(
 
 def _find_targets(scene: Jit, shapes: list[tuple[Jit, list[Jit]]]) -> list[_Target]:
     shapes = sorted(shapes, key=lambda s: (*s[0].bbox().min, *s[0].bbox().max))
-    wholes = [(shape, _bounding_sphere(shape), _branches(bsdfs)) for shape, bsdfs in shapes]
+    wholes = [(shape, bounding_sphere(shape), _branches(bsdfs)) for shape, bsdfs in shapes]
     if len(wholes) > _MOST_SHAPES:
         spheres = np.array([sphere for _, sphere, _ in wholes])
         centre = (spheres[:, :3].min(axis=0) + spheres[:, :3].max(axis=0)) / 2
@@ -186,7 +186,8 @@ def _branches(bsdfs: list[Jit]) -> tuple[int, ...]:
     return _MIRROR_BLOCKS if all(splits) and most_lobes == 1 else _GLASS_BLOCKS
 
 
-def _bounding_sphere(shape: Jit) -> FloatArray:
+def bounding_sphere(shape: Jit) -> FloatArray:
+    """Its centre and radius."""
     box = shape.bbox()
     centre, extents = np.array(box.center()), np.array(box.extents())
     if shape.is_mesh():

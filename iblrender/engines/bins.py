@@ -35,11 +35,10 @@ def choose_bin_sizes(scene: Jit) -> BinSizes:
     """Sizes that follow the width of a typical pixel."""
     width, height = scene.sensors()[0].film().size()
     seen = survey(scene)
-    pixel_width = float(np.median(seen.widths)) if len(seen.widths) else 1.0
     sky = _SKY_BIN_AT_128_PIXELS * 128 / max(width, height)
     if seen.mirrored_share > _FEWEST_MIRRORED:
         sky = max(sky, min(seen.least_mirrored_angle / _SKY_BINS_PER_PIXEL, _WIDEST_SKY_BIN))
-    return BinSizes(pixel_width / _BINS_PER_PIXEL, sky)
+    return BinSizes(seen.typical_width / _BINS_PER_PIXEL, sky)
 
 
 def surface_key(point: Jit, normal: Jit, size: float, wide: bool = False) -> tuple[Jit, Jit]:

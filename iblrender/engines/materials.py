@@ -61,6 +61,10 @@ def is_specular(flags: Jit) -> Jit:
     return has_delta(flags) & ((flags & int(mi.BSDFFlags.Smooth)) == 0)
 
 
+def is_glossy(flags: Jit) -> Jit:
+    return (flags & int(mi.BSDFFlags.Glossy)) != 0
+
+
 def is_lambertian(flags: Jit) -> Jit:
     return (flags & int(mi.BSDFFlags.All)) == int(mi.BSDFFlags.DiffuseReflection)
 

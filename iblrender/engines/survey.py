@@ -18,8 +18,8 @@ class Survey:
 
     points: FloatArray
     """What they see first, (n, 3); only of those that see a surface."""
-    widths: FloatArray
-    """Their widths there, (n,)."""
+    typical_width: float
+    """The median of their widths there."""
     mirrored_share: float
     """The share of them that see the sky by way of mirrors or glass."""
     least_mirrored_angle: float
@@ -46,7 +46,7 @@ def survey(scene: Jit) -> Survey:
     mirrored = (events > 0) & (events == next_events)
     return Survey(
         left[covered],
-        np.linalg.norm(right - left, axis=1)[covered],
+        float(np.median(np.linalg.norm(right - left, axis=1)[covered])) if covered.any() else 1.0,
         float(mirrored.mean()),
         float(angles.min(where=mirrored, initial=np.inf)),
     )

@@ -10,8 +10,9 @@ from iblrender.engines.bins import choose_bin_sizes
 from iblrender.engines.envmap import lit_by
 from iblrender.engines.halves import Traced, in_halves
 from iblrender.engines.loading import Description
-from iblrender.engines.materials import bends_normals, is_specular, specular_shapes
+from iblrender.engines.materials import bends_normals, has_delta, is_specular, materials_of
 from iblrender.engines.native import dr, mi
+from iblrender.engines.path.gloss import small_glossy_materials
 from iblrender.engines.path.integrator import Lighting, branch_integrator
 from iblrender.engines.path.photon_map import PhotonMap
 from iblrender.engines.path.photons import trace_photons
@@ -26,7 +27,7 @@ _MOST_PHOTONS_PER_PASS = 2**21
 
 
 class PathEngine:
-    """Stock Mitsuba, but for the sky in the frame and the peaks behind specular events."""
+    """Stock Mitsuba, but for the sky in the frame and the peaks behind mirrors, glass and gloss."""
 
     def __init__(self, description: Description, sampler: str) -> None:
         self.description = description
@@ -36,9 +37,15 @@ class PathEngine:
         hides_sky = description.hides_sky or self.draws_sky
         self.stock = StockTracer(replace(description, hides_sky=hides_sky), sampler)
         self.scene, self.targets = self.stock.scene, None
-        if self.stock.has_specular and not is_scalar:
-            self.targets, self.sizes = Targets(self.scene), choose_bin_sizes(self.scene)
-        bsdfs = (bsdf for _, of_shape in specular_shapes(self.scene) for bsdf in of_shape)
+        self.gloss = [] if is_scalar else small_glossy_materials(self.scene)
+        shiny = [
+            (shape, bsdfs)
+            for shape, bsdfs in materials_of(self.scene)
+            if any(has_delta(bsdf.flags()) or bsdf in self.gloss for bsdf in bsdfs)
+        ]
+        if shiny and not is_scalar:
+            self.targets, self.sizes = Targets(self.scene, shiny), choose_bin_sizes(self.scene)
+        bsdfs = (bsdf for _, of_shape in shiny for bsdf in of_shape)
         self.stops_photons = any(
             is_specular(bsdf.flags()) and bends_normals(bsdf) for bsdf in bsdfs
         )
@@ -70,10 +77,11 @@ class PathEngine:
 
         def render_pass(spp: int, seed: int) -> FloatArray:
             count = min(spp * self.description.pixels * _PHOTONS_PER_SAMPLE, _MOST_PHOTONS_PER_PASS)
-            photons = trace_photons(targets, light.beams_from(seed), self.sizes, count, seed)
+            beams = light.beams_from(seed)
+            photons = trace_photons(targets, self.gloss, beams, self.sizes, count, seed)
             photon_map = PhotonMap(photons, self.sizes, seed)
             lighting = Lighting(
-                smooth, backdrop, mirrored, opaque_uint(bins_glints) > 0, photon_map
+                smooth, backdrop, mirrored, opaque_uint(bins_glints) > 0, photon_map, self.gloss
             )
             integrators = (
                 branch_integrator(lighting, self.description.max_depth, branch)

@@ -2,7 +2,9 @@
 
 A path that scatters once or twice before its last specular events is the photons' from its first
 scattering on; a longer one from its last but one. So a path looks up all photons where it first
-scatters, and the bounced ones wherever it scatters again.
+scatters, and the bounced ones wherever it scatters again. In a path that has scattered, a last
+event on one of the glossy materials that photons leave from counts as a specular one, unless
+its one scattering was on such a material too.
 """
 
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ from typing import Any
 
 from iblrender.engines.materials import has_delta, has_smooth
 from iblrender.engines.native import Jit, dr, mi
+from iblrender.engines.path.gloss import is_among
 from iblrender.engines.path.photon_map import PhotonMap
 from iblrender.engines.path.scattering import choose_lobe, is_counted, is_reversible
 from iblrender.engines.rays import opaque_uint
@@ -30,6 +33,8 @@ class Lighting:
     """The sky as the camera sees it by way of mirrors and glass, but for binned glints."""
     bins_glints: Jit
     photons: PhotonMap
+    gloss: list[Jit]
+    """The rough materials from which photons go on."""
 
 
 def branch_integrator(lighting: Lighting, max_depth: int, branch: int) -> Jit:
@@ -66,6 +71,8 @@ def _trace(
         "bsdf_pdf": mi.Float(dr.inf),  # infinite after a specular event
         "turned": mi.Bool(False),  # has done more than pass straight through
         "scattered": mi.Bool(False),  # has had a diffuse or glossy event
+        "served": mi.Bool(False),  # has scattered, and not just once on gloss
+        "after_gloss": mi.Bool(False),  # photons bring the peaks' light on its last event
         "unserved": mi.UInt32(0),  # scatterings to go until photons could have come this way
     }
 
@@ -80,6 +87,10 @@ def _trace(
         bsdf = hit.bsdf()
         lit = alive & has_smooth(bsdf.flags()) & is_counted(path["plan"])
         light, arriving = scene.sample_emitter_direction(hit, sampler.next_2d(), True, lit)
+        on_gloss = is_among(bsdf, lighting.gloss)
+        after_gloss = on_gloss & path["served"] & (path["unserved"] == 0)
+        smooth = lighting.smooth.radiance(light.d, lit & after_gloss & (dr.max(arriving) > 0))
+        arriving = dr.select(after_gloss, smooth / light.pdf, arriving)
         choice = choose_lobe(bsdf, hit, path["plan"], sampler.next_1d())
         value, pdf, sample, factor = bsdf.eval_pdf_sample(
             context, hit, hit.to_local(light.d), choice.number, sampler.next_2d()
@@ -116,6 +127,8 @@ def _trace(
                 "bsdf_pdf": dr.select(is_delta, dr.inf, sample.pdf),
                 "turned": path["turned"] | (hit.is_valid() & ~passes),
                 "scattered": path["scattered"] | ~is_delta,
+                "served": path["served"] | (~is_delta & (path["scattered"] | ~on_gloss)),
+                "after_gloss": after_gloss & ~is_delta,
                 "unserved": dr.select(stops_photons, _PHOTON_SCATTERINGS, unserved),
             },
         )
@@ -132,10 +145,12 @@ def _sky_seen(scene: Jit, lighting: Lighting, path: dict[str, Jit], hit: Jit) ->
     towards = dr.zeros(mi.DirectionSample3f)
     towards.d = direction
     sky_pdf = sky.pdf_direction(hit, towards, escaped)
-    seen = sky.eval(hit, escaped) * _power_heuristic(path["bsdf_pdf"], sky_pdf)
+    after_specular = dr.isinf(path["bsdf_pdf"]) & (path["unserved"] == 0)
+    leaves_peaks = escaped & (after_specular | path["after_gloss"])
+    smooth = lighting.smooth.radiance(direction, leaves_peaks)
+    seen = dr.select(leaves_peaks, smooth, sky.eval(hit, escaped))
+    seen *= _power_heuristic(path["bsdf_pdf"], sky_pdf)
 
-    leaves_peaks = escaped & dr.isinf(path["bsdf_pdf"]) & (path["unserved"] == 0)
-    seen = dr.select(leaves_peaks, lighting.smooth.radiance(direction, leaves_peaks), seen)
     mirrored = escaped & path["turned"] & ~path["scattered"]
     glint = lighting.photons.glint(direction, mirrored & lighting.bins_glints)
     seen = dr.select(mirrored, lighting.mirrored.radiance(direction, mirrored) + glint, seen)

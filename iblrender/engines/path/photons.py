@@ -1,4 +1,4 @@
-"""Photons: the peaks' light where it lands after a specular event, and after one bounce more."""
+"""Photons: the peaks' light where it lands after mirrors, glass or gloss, and one bounce on."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from iblrender.engines.aiming import DeviceBeams, Launch, Targets
 from iblrender.engines.bins import BinSizes, sky_bin, surface_key
 from iblrender.engines.materials import has_delta, has_smooth
 from iblrender.engines.native import Jit, dr, mi
+from iblrender.engines.path.gloss import is_among
 from iblrender.engines.path.scattering import choose_lobe, is_reversible
 from iblrender.engines.rays import opaque_uint, scramble, shading_correction, to_rows
 from iblrender.lighting.beams import Beams
@@ -41,9 +42,12 @@ def landing_key(hit: Jit, size: float, bounced: bool) -> Jit:
 
 
 def trace_photons(
-    targets: Targets, beams: Beams, sizes: BinSizes, count: float, seed: int
+    targets: Targets, gloss: list[Jit], beams: Beams, sizes: BinSizes, count: float, seed: int
 ) -> Photons:
-    """The landings of about so many rays, and the beams themselves in the bins of the sky."""
+    """The landings of about so many rays, and the beams themselves in the bins of the sky.
+
+    A ray that first meets a material of `gloss` goes on from it as from a mirror.
+    """
     if not len(beams.cell):
         return Photons(np.zeros(0, np.uint64), *(np.zeros((0, n), np.float32) for n in (3, 4)))
     device_beams, stream = DeviceBeams(beams), opaque_uint(seed)
@@ -56,10 +60,11 @@ def trace_photons(
         "flux": dr.select(launch.unblocked, launch.flux, 0),
         "length": mi.UInt32(1),
         "plan": mi.UInt32(launch.branch),
+        "left_gloss": mi.Bool(False),
     }
     landings = []
     for bounced in False, True:
-        photon, landing = _travel(targets.scene, launch, photon, sizes.surface, bounced)
+        photon, landing = _travel(targets.scene, gloss, launch, photon, sizes.surface, bounced)
         landings.append(landing)
     direction, flux = device_beams.at(dr.arange(mi.UInt32, device_beams.count))
     source = mi.Vector4f(*direction, 0)
@@ -76,7 +81,7 @@ def trace_photons(
 
 
 def _travel(
-    scene: Jit, launch: Launch, photon: dict[str, Jit], size: float, bounced: bool
+    scene: Jit, gloss: list[Jit], launch: Launch, photon: dict[str, Jit], size: float, bounced: bool
 ) -> tuple[dict[str, Jit], dict[str, Jit]]:
     """Follow specular events up to a scattering. Gives the photon after it, and a landing.
 
@@ -97,8 +102,10 @@ def _travel(
         goes_on = hit.is_valid() & (~is_first | launch.on_target(hit))
         flux = dr.select(goes_on, photon["flux"] * choice.share, 0)
 
-        # Light that comes straight from the sky is the camera path's to find.
-        lands = has_smooth(bsdf.flags()) & ~is_first & (dr.max(flux) > 0)
+        # The camera path finds the sky itself, and the highlight that gloss mirrors in gloss.
+        on_gloss = is_among(bsdf, gloss)
+        is_cameras = is_first | (photon["left_gloss"] & on_gloss & (not bounced))
+        lands = has_smooth(bsdf.flags()) & ~is_cameras & (dr.max(flux) > 0)
         landings = landings + dr.select(lands, 1.0, 0.0)
         replaces = lands & (sampler.next_1d() * landings < 1)
         here = {
@@ -113,8 +120,9 @@ def _travel(
         factor = dr.select(
             is_reversible(hit, sample), factor * shading_correction(hit, sample.wo), 0
         )
+        leaves_gloss = is_first & on_gloss & ~is_delta
         if not bounced:
-            scatters = ~is_delta & ~is_first & goes_on
+            scatters = ~is_delta & (~is_first | leaves_gloss) & goes_on
             factor = dr.select(scatters, _bounce_factor(bsdf, hit, sample.wo, scatters), factor)
         survival = dr.select(length > _ROULETTE_LENGTH, _SURVIVAL, 1.0)
         flux = dr.select(sampler.next_1d() < survival, flux * factor / survival, 0)
@@ -124,8 +132,9 @@ def _travel(
             "flux": flux,
             "length": length + 1,
             "plan": choice.plan,
+            "left_gloss": photon["left_gloss"] | leaves_gloss,
         }
-        return is_delta & (dr.max(flux) > 0), onward, landing, landings
+        return (is_delta | leaves_gloss) & (dr.max(flux) > 0), onward, landing, landings
 
     nothing = {"key": mi.UInt64(0), "flux": mi.Color3f(0), "source": mi.Vector4f(0)}
     state = dr.max(photon["flux"]) > 0, photon, nothing, mi.Float(0)

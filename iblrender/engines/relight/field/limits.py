@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from iblrender.engines.materials import is_glossy
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import ray_through, uniform
-from iblrender.engines.relight.field.lobes import facing_normal, is_glossy
+from iblrender.engines.relight.field.lobes import facing_normal
 
 _RAYS = 2**14
 _BOUNCES = 3

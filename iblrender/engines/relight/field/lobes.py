@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from iblrender.engines.materials import has_delta, has_smooth
+from iblrender.engines.materials import has_delta, has_smooth, is_glossy
 from iblrender.engines.native import Jit, dr, mi
 
 # Light from this far off the normal, behind the viewer, misses the highlight. A clear coat lets
@@ -18,10 +18,6 @@ def facing_normal(hit: Jit) -> Jit:
 
 def mirror_direction(hit: Jit) -> Jit:
     return hit.to_world(mi.reflect(hit.wi))
-
-
-def is_glossy(flags: Jit) -> Jit:
-    return (flags & int(mi.BSDFFlags.Glossy)) != 0
 
 
 def matte_albedo(bsdf: Jit, hit: Jit, active: Jit) -> Jit:

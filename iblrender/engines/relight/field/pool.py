@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from iblrender.base.arrays import FloatArray
-from iblrender.engines.materials import has_delta
+from iblrender.engines.materials import has_delta, is_glossy
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import follow, opaque_uint, ray_through, scramble, uniform
 from iblrender.engines.relight.field.lobes import (
     facing_normal,
-    is_glossy,
     matte_albedo,
     mirror_direction,
 )
