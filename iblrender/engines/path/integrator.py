@@ -15,8 +15,8 @@ from iblrender.engines.materials import has_delta, has_smooth
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.path.gloss import is_among
 from iblrender.engines.path.photon_map import PhotonMap
-from iblrender.engines.path.scattering import choose_lobe, is_counted, is_reversible
 from iblrender.engines.rays import opaque_uint
+from iblrender.engines.scattering import choose_lobe, is_counted, is_reversible
 from iblrender.engines.sky_lookup import DeviceDome
 
 _ROULETTE_DEPTH, _MOST_SURVIVAL = 5, 0.95  # as in Mitsuba's `path`

@@ -10,8 +10,8 @@ from iblrender.engines.bins import BinSizes, sky_bin, surface_key
 from iblrender.engines.materials import has_delta, has_smooth
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.path.gloss import is_among
-from iblrender.engines.path.scattering import choose_lobe, is_reversible
 from iblrender.engines.rays import opaque_uint, scramble, shading_correction, to_rows
+from iblrender.engines.scattering import choose_lobe, is_reversible
 from iblrender.lighting.beams import Beams
 
 _ROULETTE_LENGTH, _SURVIVAL = 12, 0.9  # ends the photons that are caught inside glass

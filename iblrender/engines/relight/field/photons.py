@@ -2,9 +2,9 @@
 
 from iblrender.engines.aiming import DeviceBeams, Targets
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.path.scattering import choose_lobe
 from iblrender.engines.rays import scramble, shading_correction, uniform
 from iblrender.engines.relight.field.lobes import facing_normal, scatter
+from iblrender.engines.scattering import choose_lobe
 
 _LEAST_COSINE = 0.01  # keeps the turn from the true normal to the shading one finite
 

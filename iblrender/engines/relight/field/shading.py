@@ -9,7 +9,6 @@ from iblrender.engines.aiming import DeviceBeams
 from iblrender.engines.loading import Description
 from iblrender.engines.materials import has_delta, has_smooth, specular_shapes
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.path.scattering import choose_lobe, is_counted
 from iblrender.engines.rays import (
     MAX_SPECULAR_EVENTS,
     lattice,
@@ -27,6 +26,7 @@ from iblrender.engines.relight.field.lobes import (
     mirror_direction,
 )
 from iblrender.engines.relight.field.solving import Solution
+from iblrender.engines.scattering import choose_lobe, is_counted
 from iblrender.engines.sky_lookup import DeviceDome
 
 _TILE = 2**19  # camera rays
