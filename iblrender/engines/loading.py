@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from iblrender.base.errors import InputError
@@ -15,6 +16,7 @@ from iblrender.scene import Scene
 from iblrender.settings import RESOLUTION_RANGE
 
 _MITSUBA_FILM = (768, 576)  # what a sensor with no film, or a film with no size, gets
+_SPECTRUM_FILE = re.compile(rb"""<spectrum\s[^>]*\bfilename\s*=\s*["']([^"']+)""")
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ def describe(scene: Scene, resolution: int | None) -> Description:
 def _describe(scene: Scene, resolution: int | None) -> Description:
     with _opening(scene):
         state = _parse(scene)
+        digest = _digest(scene, state)  # the parser may have added to the search path
     if _nodes(state, mi.ObjectType.Emitter):
         raise InputError(f"{scene.path}: has an emitter. Remove it: only the sky lights a scene.")
     if _nodes(state, mi.ObjectType.Medium):
@@ -53,25 +56,29 @@ def _describe(scene: Scene, resolution: int | None) -> Description:
         raise InputError(f"{scene.path}: has {sensors} sensors. Give it exactly one.")
     integrators = [node.props for node in _nodes(state, mi.ObjectType.Integrator)]
     depths = [
-        2 if props.plugin_name() == "direct" else props.get("max_depth", -1)
+        2 if props.plugin_name() == "direct" else props["max_depth"]
         for props in integrators
-        if props.plugin_name() != "aov"
+        if props.plugin_name() == "direct" or "max_depth" in props
     ]
     return Description(
         scene,
         *_film_size(scene, _nodes(state, mi.ObjectType.Film), resolution),
         max_depth=depths[0] if depths else -1,
         hides_sky=any(props.get("hide_emitters", False) for props in integrators),
-        digest=_digest(scene, state),
+        digest=digest,
     )
 
 
 def _digest(scene: Scene, state: Jit) -> str:
+    resolve = mi.file_resolver().resolve
+    texts = [Path(str(file)).read_bytes() for file in state.files]
+    named = [resolve(node.props["filename"]) for node in state.nodes if "filename" in node.props]
+    # The parser reads a spectrum's file itself, and keeps no name. One in a comment may be absent.
+    spectra = (resolve(name.decode()) for text in texts for name in _SPECTRUM_FILE.findall(text))
+    named += [file for file in spectra if Path(str(file)).is_file()]
     digest = hashlib.sha256((scene.material or "").encode())
-    with _opening(scene):
-        named = (node.props["filename"] for node in state.nodes if "filename" in node.props)
-        for file in (*state.files, *map(mi.file_resolver().resolve, named)):
-            digest.update(hashlib.sha256(Path(str(file)).read_bytes()).digest())
+    for content in chain(texts, (Path(str(file)).read_bytes() for file in named)):
+        digest.update(hashlib.sha256(content).digest())
     return digest.hexdigest()
 
 

@@ -25,7 +25,7 @@ from iblrender.engines.variants import choose_variant, llvm_remedy, using
 from iblrender.lighting import Light
 from iblrender.rendered import Render
 from iblrender.scene import Scene, find_scene, with_material
-from iblrender.settings import ANALYTIC, DEFAULT_SPP, Settings
+from iblrender.settings import ANALYTIC, DEFAULT_RESOLUTION, DEFAULT_SPP, Settings
 from iblrender.sky import Sky
 
 # A run with more scenes than these loads some again for each batch, but traces none again.
@@ -148,7 +148,7 @@ def plan_scenes(scenes: Sequence[Scene], settings: Settings) -> tuple[str, list[
 def scene_digest(scene: Scene) -> str:
     """A hash of every file that a scene reads. It needs no more than the scalar variant."""
     with using("scalar"):
-        return describe(scene, None).digest
+        return describe(scene, DEFAULT_RESOLUTION).digest
 
 
 def warm_scenes(scenes: Sequence[Scene], settings: Settings) -> None:
