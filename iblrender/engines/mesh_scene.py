@@ -16,18 +16,19 @@ _FOV_DEG, _PITCH_DEG = 42, 14
 _TURN_DEG = 115  # of the mesh: its +Z, which is most models' front, faces the camera's right
 _FILLED = 0.74  # of the picture's width or height; the rest is for the shadow
 _LIFT = 1e-3  # of the mesh's radius: a flat base must not lie in the ground
+_COARSEST_STEP = 1e-3  # of the mesh's radius, between coordinates: half a pixel at 1024
 # A mesh is shaded flat if so much of its area has smoothed normals so far from the true ones.
 _CREASED_SHARE, _CREASE_DEG = 0.15, 30
 
 
-def parse_unframed(config: Jit, scene: Scene, is_open: bool = False) -> Jit:
+def parse_unframed(config: Jit, scene: Scene, shows_backs: bool = False) -> Jit:
     """The parser's state, with the mesh as yet unread."""
     is_glass = scene.material == "glass"
     state = mi.parser.parse_file(
         config,
         str(_TEMPLATE),
         format=_format(scene),
-        material="both_sides" if is_open and not is_glass else scene.material,
+        material="both_sides" if shows_backs and not is_glass else scene.material,
         opaque="matte" if is_glass else scene.material,
         fov=_FOV_DEG,
     )
@@ -36,7 +37,7 @@ def parse_unframed(config: Jit, scene: Scene, is_open: bool = False) -> Jit:
 
 
 def parse_framed(config: Jit, scene: Scene) -> Jit:
-    """The same with the mesh scaled to a radius of 1, set on the ground, and in view."""
+    """The parser's state, with the mesh scaled to a radius of 1, on the ground and in view."""
     file = {"type": _format(scene), "filename": str(scene.path)}
     # Mitsuba fails obscurely if it is to smooth the normals of no faces.
     if not mi.load_dict(file | {"face_normals": True}).face_count():
@@ -54,11 +55,16 @@ def parse_framed(config: Jit, scene: Scene) -> Jit:
     points = vertices[np.unique(faces)]
     low, high = points.min(axis=0), points.max(axis=0)
     centre, radius = (low + high) / 2, float(np.linalg.norm(high - low)) / 2
+    if np.spacing(np.float32(np.abs(points).max())) > _COARSEST_STEP * radius:
+        raise InputError(
+            f"{scene.path}: lies so far from the origin that single precision would deform it. "
+            "Move it to the origin."
+        )
 
     height = (centre[1] - low[1]) / radius + _LIFT
     placed = mi.ScalarTransform4f().translate([0, height, 0]).rotate([0, 1, 0], _TURN_DEG)
     placed = placed.scale(1 / radius).translate((-centre).tolist())
-    state = parse_unframed(config, scene, _is_open(corners))
+    state = parse_unframed(config, scene, _shows_backs(corners - centre, areas))
     shape = _properties(state, _format(scene))
     shape["to_world"] = placed
     is_creased = _is_creased(faces, areas, normals)
@@ -73,13 +79,21 @@ def parse_framed(config: Jit, scene: Scene) -> Jit:
     return state
 
 
-def _is_open(corners: FloatArray) -> bool:
-    """Whether some edge lacks a twin that runs the other way. Equal vertices count as one."""
+def _shows_backs(corners: FloatArray, areas: FloatArray) -> bool:
+    """Whether a mesh is open, or has parts wound both ways. Equal vertices count as one."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     places = np.ascontiguousarray(corners.reshape(-1, 3) + 0.0).view("V24")
     starts = np.unique(places, return_inverse=True)[1].reshape(-1, 3)
     ends = np.roll(starts, 1, axis=1)
     forward, backward = starts * starts.size + ends, ends * starts.size + starts
-    return not np.array_equal(np.sort(forward, axis=None), np.sort(backward, axis=None))
+    if not np.array_equal(np.sort(forward, axis=None), np.sort(backward, axis=None)):
+        return True
+    edges = coo_array((np.ones(starts.size, bool), (starts.ravel(), ends.ravel())))
+    part = connected_components(edges, directed=False)[1][starts[:, 0]]
+    volumes = np.bincount(part, np.sum(areas * corners[:, 0], axis=1))
+    return bool(volumes.min() < 0 < volumes.max())
 
 
 def _is_creased(faces: IntArray, areas: FloatArray, normals: FloatArray) -> bool:

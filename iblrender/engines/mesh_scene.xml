@@ -41,7 +41,7 @@
         <float name="ext_ior" value="1"/>
     </bsdf>
 
-    <!-- For an open mesh. On a closed one it would only put bright specks on the outline. -->
+    <!-- For a mesh that shows the backs of faces. On others it would only put bright specks on the outline. -->
     <bsdf type="twosided" id="both_sides">
         <ref id="$opaque"/>
     </bsdf>

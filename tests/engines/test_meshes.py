@@ -63,22 +63,21 @@ def test_an_open_mesh_shows_both_its_sides(tmp_path):
     assert front.image.mean() == pytest.approx(back.image.mean(), rel=0.01)
 
 
+def test_a_part_that_is_wound_inside_out_is_lit(tmp_path):
+    vertices = np.vstack([CORNERS, CORNERS + np.array([1.5, 0, 0])])
+    sound, mixed = (
+        write_obj(tmp_path / f"{step}.obj", vertices, np.vstack([FACES, FACES[:, ::step] + 8]))
+        for step in (1, -1)
+    )
+    means = [render(sunny(rows=32), path, **QUICK).image.mean() for path in (sound, mixed)]
+    assert means[0] == pytest.approx(means[1], rel=0.01)
+
+
 def test_a_run_finds_its_mesh_and_material_again(here):
     path = write_obj(here / "cube.obj")
     save("truth.exr", sunny(rows=32))
     save("ours.exr", sunny(rows=32, flux=12, sky=0.8))
-    how = (
-        "--scene",
-        "cube.obj",
-        "--material",
-        "metal",
-        "--engine",
-        "path",
-        "--resolution",
-        32,
-        "--spp",
-        16,
-    )
+    how = ["--scene=cube.obj", "--material=metal", "--engine=path", "--resolution=32", "--spp=16"]
     assert cli("compare", "truth.exr", "ours.exr", *how, "--out", "run").exit_code == 0
     run = open_run("run")
     assert run.rows[0].scores["cube_metal.illumination_ev"] == pytest.approx(1, abs=0.01)
@@ -93,6 +92,7 @@ def test_bad_meshes_and_materials_are_named(tmp_path):
     cases = [
         (write_obj(tmp_path / "points.obj", faces=FACES[:0]), None, "no faces"),
         (write_obj(tmp_path / "line.obj", CORNERS * [1, 0, 0]), None, "no area"),
+        (write_obj(tmp_path / "far.obj", CORNERS + 5e6), None, "far from the origin"),
         (tmp_path / "text.ply", None, "cannot load it"),
         (tmp_path / "absent.obj", None, "no such file"),
         (write_obj(tmp_path / "cube.obj"), "wood", "choose from matte"),
