@@ -13,6 +13,7 @@ from iblrender.sky import Sky
 from iblrender.sky.cie import SKY_TYPES, relative_luminance
 from iblrender.sky.directions import direction_at, spiral_in_cap
 from iblrender.sky.grid import grid_of
+from iblrender.sky.model import require_sky
 from iblrender.sky.projections import dome_directions, dome_solid_angles
 from iblrender.sky.resample import dome_of_size, resample
 from iblrender.sky.sun import brightest_cap
@@ -76,6 +77,7 @@ def fit_sky(
     `model` is "hosek" or "cie", and `parameter` is the turbidity or the CIE type. What is left out
     is chosen so that a matte ball is lit most as by the capture. A lone `parameter` is a turbidity.
     """
+    require_sky(capture)
     cap = brightest_cap(capture)
     rest, sun, flux = capture.radiance.copy(), cap.direction, np.zeros(3)
     if cap.is_sun:

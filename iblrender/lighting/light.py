@@ -17,7 +17,7 @@ from iblrender.lighting.peaks import Peaks, find_peaks
 from iblrender.lighting.probes import Probes
 from iblrender.rendered import GlassReading, ShadowReading
 from iblrender.sky.grid import grid_of
-from iblrender.sky.model import Sky
+from iblrender.sky.model import Sky, require_sky
 from iblrender.sky.sun import Cap, brightest_cap
 from iblrender.sky.transport import transport
 
@@ -39,9 +39,7 @@ class Light:
     whole_sphere: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.sky, Sky):
-            kind = type(self.sky).__name__
-            raise InputError(f"{kind}: not a Sky. Use read_sky(path) or Sky(array).")
+        require_sky(self.sky)
         if self.whole_sphere:
             self.sky.require_whole_sphere()
         peak, (low, high) = float(self.luminance.max()), _PEAK_RANGE

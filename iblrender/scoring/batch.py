@@ -106,6 +106,8 @@ def _prepare(plan: Plan, sky: Sky, reference: _Reference) -> _Side:
         given_on, notes = grid_name(sky), sky.notes
         if reference is None and options.diagnose and plan.protocol.of_skies:
             notes += tuple(signs_of_trouble(sky))
+        if plan.settings.whole_sphere and not sky.radiance[~sky.grid.scored].any():
+            notes += ("all black below the horizon, from where light was asked for",)
         level = median_luminance(sky) if options.match_exposure else None
         if level and isinstance(reference, _Side) and reference.median_luminance:
             sky = expose(sky, math.log2(reference.median_luminance / level))

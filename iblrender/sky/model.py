@@ -127,11 +127,6 @@ class Sky:
             )
 
     @property
-    def holds_only_sky(self) -> bool:
-        """Whether it is a hemisphere, or was made from one."""
-        return self.below_horizon.absent
-
-    @property
     def is_clipped_at_half_max(self) -> bool:
         """Whether its peak is 65,504, the largest half float."""
         return self.peak == _HALF_FLOAT_MAX and not math.isnan(self.ev)

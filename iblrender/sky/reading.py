@@ -8,6 +8,7 @@ from iblrender.base.arrays import FloatArray
 from iblrender.base.errors import InputError
 from iblrender.images import HDR_SUFFIXES, decode_image, write_image
 from iblrender.sky import degrade
+from iblrender.sky.cleaning import BelowHorizon
 from iblrender.sky.cube_layouts import VERTICAL_CROSS, cell_counts, cross_from_envmap_cube
 from iblrender.sky.guessing import guess_projection, is_cross
 from iblrender.sky.mappings import cube
@@ -16,6 +17,7 @@ from iblrender.sky.projections import projection_named
 from iblrender.sky.views import projection_of_view, turn_of_view_deg
 
 PROJECTION_ATTRIBUTE = "iblrender:projection"
+_ONLY_SKY_ATTRIBUTE = "iblrender:only_sky"  # a lower half that is a filler, and gives no light
 
 
 def read_sky(
@@ -63,7 +65,8 @@ def write_sky(path: str | os.PathLike[str], sky: Sky) -> tuple[str, ...]:
     told = sky.projection if path.suffix.lower() == ".exr" else _from_sidecar(path)
     if (told or guess_projection(sky.radiance).projection) != sky.projection:
         notes = (f"only .exr records the projection: read it with --projection {sky.projection}",)
-    write_image(path, sky.radiance, {PROJECTION_ATTRIBUTE: sky.projection})
+    only_sky = {_ONLY_SKY_ATTRIBUTE: "yes"} if sky.below_horizon.fault() else {}
+    write_image(path, sky.radiance, {PROJECTION_ATTRIBUTE: sky.projection} | only_sky)
     return notes
 
 
@@ -89,7 +92,8 @@ def _as_stored(path: Path, named: str | None, default: str | None, flip: bool) -
     turn_deg = turn_of_view_deg(image.view) if image.view else 0
     if turn_deg:
         notes += (f"turned by {turn_deg:.4g}°, as the -vu of its VIEW= line is not north",)
-    return degrade.rotate(Sky(pixels, projection, str(path), notes, copy=False), turn_deg)
+    below = BelowHorizon(absent=_ONLY_SKY_ATTRIBUTE in image.metadata)
+    return degrade.rotate(Sky(pixels, projection, str(path), notes, below, copy=False), turn_deg)
 
 
 def _upside_down(pixels: FloatArray, projection: str | None) -> FloatArray:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from envmap import EnvironmentMap
 
+from iblrender import read_sky, write_sky
 from iblrender.base.errors import InputError
 from iblrender.sky import BlackSkyError, Sky, degrade
 from iblrender.sky.grid import grid_of
@@ -139,15 +140,18 @@ def test_bad_values_below_the_horizon_stay_on_record(value, cause):
     array = RADIANCE.copy()
     array[5] = value
     sky = Sky(array)
-    assert (sky.notes, sky.holds_only_sky, sky.radiance[5].max()) == ((), False, 0)
+    assert (sky.notes, sky.below_horizon.absent, sky.radiance[5].max()) == ((), False, 0)
     again = pickle.loads(pickle.dumps(sky))
     for derived in sky, again, degrade.rotate(sky, 10), resample(sky, "cube", 16):
         with pytest.raises(InputError, match=cause):
             derived.require_whole_sphere()
 
 
-def test_a_map_made_from_a_hemisphere_holds_only_the_sky():
-    assert resample(Sky(RADIANCE, "skylatlong"), "latlong", 8).holds_only_sky
+def test_a_map_made_from_a_hemisphere_holds_only_the_sky(tmp_path):
+    made = resample(Sky(RADIANCE, "skylatlong"), "latlong", 8)
+    write_sky(tmp_path / "made.exr", made)
+    assert made.below_horizon.absent
+    assert read_sky(tmp_path / "made.exr").below_horizon.absent
     assert Sky(RADIANCE).below_horizon.fault() is None
 
 
