@@ -45,9 +45,14 @@ class SelfCheck:
 
 def checked_view(description: Description) -> Description:
     """The scene at the size at which stock Mitsuba renders it."""
-    scale = min(_LONGEST_SIDE / max(description.width, description.height), 1)
+    sides = np.array([description.width, description.height])
+    if sides.max() <= _LONGEST_SIDE:
+        return description
+    # Of the sizes near the largest, the one whose rounding changes the field of view least.
+    exact = sides / sides.max() * np.arange(_LONGEST_SIDE, _LONGEST_SIDE // 2, -1)[:, None]
+    whole = np.maximum(np.rint(exact), 1)
     width, height = (
-        max(round(side * scale), 1) for side in (description.width, description.height)
+        whole[np.abs(whole / exact - 1).max(axis=1).round(3).argmin()].astype(int).tolist()
     )
     return replace(description, width=width, height=height)
 
@@ -147,7 +152,7 @@ def _mean_gap(relit: FloatArray, traced: Traced, scored: BoolArray) -> tuple[flo
 def _squared_image_error(
     relit: FloatArray, traced: Traced, scored: BoolArray
 ) -> tuple[float, float]:
-    """That of blocks of pixels, less stock's noise; and its standard error were it all noise."""
+    """The squared image error of blocks of pixels less stock's noise, and its standard error."""
     side = math.ceil(max(scored.shape) / _BLOCKS)
     row, column = np.nonzero(scored)
     block = np.unique(row // side * _BLOCKS + column // side, return_inverse=True)[1]

@@ -52,13 +52,14 @@ class FieldEngine:
         moment = beams.flux.T @ beams.directions
         flux = np.bincount(beams.cell, beams.flux.sum(axis=1), ALL_CELLS)
         sharp = (flux > _SHARP_PEAK * flux.sum()).reshape(-1, CELL_COLUMNS)
+        near_sharp = grown(np.pad(sharp, ((0, 0), (1, 1)), mode="wrap"))[:, 1:-1]
         return Lighting(
             self.solver.solve(light, beams, on_device, seed),
             DeviceDome(light.dome, light.whole_sphere),
             on_device,
             opaque_uint(_shadow_rays(light, beams)),
             [mi.Vector3f(*(dr.opaque(mi.Float, x) for x in row)) for row in moment.tolist()],
-            to_floats(grown(sharp).astype(np.float32)),
+            to_floats(near_sharp.astype(np.float32)),
             opaque_uint(seed),
         )
 
@@ -88,7 +89,7 @@ class FieldEngine:
 
 
 def _first_pixels(scene: Jit, description: Description) -> IntArray:
-    """Of the layers: all of the last branch class, and of the others those on mirrors or glass."""
+    """The pixels drawn first: all in the last layer, and in the others those on mirrors or glass."""
     pixel = dr.arange(mi.UInt32, description.pixels)
     hit = scene.ray_intersect(ray_through(scene, pixel, 0.5, 0.5))
     splits = grown(np.array(is_specular(hit.bsdf().flags())).reshape(description.height, -1))
