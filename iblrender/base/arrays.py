@@ -10,10 +10,10 @@ IntArray = NDArray[np.integer[Any]]
 BoolArray = NDArray[np.bool_]
 
 
-def overlaps(cells: int, texels: int) -> FloatArray:
+def averaging_matrix(cells: int, texels: int) -> FloatArray:
     """The share of each cell that each texel covers, (cells, texels), where both span one line.
 
-    >>> overlaps(2, 4).tolist()
+    >>> averaging_matrix(2, 4).tolist()
     [[0.5, 0.5, 0.0, 0.0], [0.0, 0.0, 0.5, 0.5]]
     """
     borders = np.arange(texels + 1) * (cells / texels) - np.arange(cells)[:, None]

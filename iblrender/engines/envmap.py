@@ -11,7 +11,7 @@ from iblrender.lighting.sampling import TOP_ROW_SCALE
 
 
 def emitter(dome: FloatArray | None = None, whole_sphere: bool = False) -> dict[str, object]:
-    """Without a dome, one that waits for `set_sky`."""
+    """An `envmap` of a dome, for `mi.load_dict`. Without a dome it waits for `set_sky`."""
     rows = np.ones((3, 4, 3), np.float32) if dome is None else corner_aligned(dome, whole_sphere)
     return {
         "type": "envmap",
@@ -23,7 +23,7 @@ def emitter(dome: FloatArray | None = None, whole_sphere: bool = False) -> dict[
 
 
 def set_sky(scene: Jit, dome: FloatArray, whole_sphere: bool = False) -> None:
-    """Not for the scalar variant, which silently reads a map of a new size as if of the old."""
+    """Swap a scene's sky. Not on the scalar variant, which misreads a map of a new size."""
     assert dr.is_jit_v(mi.Float)
     rows = corner_aligned(dome, whole_sphere)
     parameters = mi.traverse(scene.environment())

@@ -94,7 +94,7 @@ def render_scene(lights: Sequence[Light], scene: Scene, settings: Settings) -> l
 
 
 def stock_render(light: Light, scene: Scene, settings: Settings) -> Render:
-    """By Mitsuba's own path tracer at `settings.spp`, as a reference for both engines.
+    """A render by Mitsuba's own path tracer at `settings.spp`, as a reference for both engines.
 
     It is `untrusted` where that cannot converge. Sky in the frame shows a line on the horizon.
     """

@@ -15,6 +15,9 @@ from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import to_floats
 from iblrender.engines.relight.receivers import Points
 
+ENCLOSED = 0.2
+"""The share of paths still within a scene after three bounces, from which on it counts as a room.
+Objects on a ground keep about 0.02, and a room over 0.9."""
 _COVERED, _MARGIN = 0.9, 1.3  # the sphere holds this share of the bounces, and is widened so much
 _BINS_PER_RADIUS = 100  # thinner than most walls, with dozens of bounces in each bin
 _FEWEST_BOUNCES = 2  # in a bin; with fewer it gives the picture next to nothing

@@ -51,7 +51,7 @@ class LinearMap:
 
 
 def traced_map(scene: str) -> LinearMap:
-    """Of a built-in diffuse scene, with the whole sky taken as its smooth part."""
+    """The map of a built-in diffuse scene, with the whole sky taken as its smooth part."""
     variant = choose_variant("auto")
     if variant == "scalar":
         raise RendererError(f"{scene}: cannot be traced, as {find_problem('llvm')}.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from iblrender.base.arrays import BoolArray, FloatArray, overlaps
+from iblrender.base.arrays import BoolArray, FloatArray, averaging_matrix
 from iblrender.engines.cache import Arrays, load_or_trace
 from iblrender.engines.halves import Traced, sampler_for
 from iblrender.engines.layout import LayoutTracer
@@ -51,9 +51,8 @@ def checked_view(description: Description) -> Description:
     # Of the sizes near the largest, the one whose rounding changes the field of view least.
     exact = sides / sides.max() * np.arange(_LONGEST_SIDE, _LONGEST_SIDE // 2, -1)[:, None]
     whole = np.maximum(np.rint(exact), 1)
-    width, height = (
-        whole[np.abs(whole / exact - 1).max(axis=1).round(3).argmin()].astype(int).tolist()
-    )
+    distortion = np.abs(whole / exact - 1).max(axis=1).round(3)
+    width, height = map(int, whole[distortion.argmin()])
     return replace(description, width=width, height=height)
 
 
@@ -122,8 +121,8 @@ def _measure(
 
 
 def _reduced(image: FloatArray, height: int, width: int) -> FloatArray:
-    rows = overlaps(height, len(image)) @ image.reshape(len(image), -1)
-    return np.asarray(overlaps(width, image.shape[1]) @ rows.reshape(height, -1, 3))
+    rows = averaging_matrix(height, len(image)) @ image.reshape(len(image), -1)
+    return np.asarray(averaging_matrix(width, image.shape[1]) @ rows.reshape(height, -1, 3))
 
 
 def _test_sky(elevation_deg: float, azimuth_deg: float, diameter_deg: float) -> Sky:

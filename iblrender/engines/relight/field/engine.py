@@ -89,7 +89,7 @@ class FieldEngine:
 
 
 def _first_pixels(scene: Jit, description: Description) -> IntArray:
-    """The pixels drawn first: all in the last layer, and in the others those on mirrors or glass."""
+    """The pixels drawn first: all in the last layer, and in the others the specular ones."""
     pixel = dr.arange(mi.UInt32, description.pixels)
     hit = scene.ray_intersect(ray_through(scene, pixel, 0.5, 0.5))
     splits = grown(np.array(is_specular(hit.bsdf().flags())).reshape(description.height, -1))

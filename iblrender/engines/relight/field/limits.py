@@ -8,12 +8,10 @@ from iblrender.engines.materials import is_glossy
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import ray_through, uniform
 from iblrender.engines.relight.field.lobes import facing_normal
+from iblrender.engines.relight.interior import ENCLOSED
 
 _RAYS = 2**14
 _BOUNCES = 3
-# The share of rays that are still within the scene after those. Objects on a ground keep about
-# 0.02. A room keeps over 0.9, and its light comes from spots that the surfels' rays seldom find.
-_ENCLOSED = 0.2
 # A highlight must keep this share of its peak so far from it, as that of an `alpha` of 0.035 does.
 _LEAST_FALL, _FALL_ANGLE = 0.1, math.radians(6)
 _FEWEST_POLISHED = 0.002  # of the picture
@@ -38,7 +36,7 @@ def find_view_obstacle(scene: Jit) -> str | None:
         )
         within = within & hit.is_valid()
     dr.eval(seen, polished, within)
-    if np.sum(np.array(within)) > _ENCLOSED * np.sum(np.array(seen)):
+    if np.sum(np.array(within)) > ENCLOSED * np.sum(np.array(seen)):
         return "is enclosed"
     if np.mean(np.array(polished)) > _FEWEST_POLISHED:
         return "has gloss that is nearly a mirror"

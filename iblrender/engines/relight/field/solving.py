@@ -8,7 +8,6 @@ import numpy as np
 from iblrender.base.arrays import FloatArray
 from iblrender.base.color import luminance
 from iblrender.engines.aiming import DeviceBeams, Targets
-from iblrender.engines.bins import choose_bin_sizes
 from iblrender.engines.loading import Description
 from iblrender.engines.materials import is_lambertian, materials_of
 from iblrender.engines.native import Jit, dr, mi
@@ -25,6 +24,7 @@ from iblrender.engines.relight.field.photons import land_photons
 from iblrender.engines.relight.field.sources import FIRST_SURFEL, sky_sources
 from iblrender.engines.relight.field.traced import TracedField
 from iblrender.engines.relight.links import DeviceLinks
+from iblrender.engines.survey import survey
 from iblrender.lighting.beams import Beams
 from iblrender.lighting.light import Light
 
@@ -143,7 +143,7 @@ def _choose_grids(scene: Jit, description: Description, sphere: FloatArray) -> G
     side = max(description.width, description.height)
     coarsest_pixels = side / _COARSEST_CELLS
     levels = 1 + round(math.log2(coarsest_pixels / _FINEST_CELL_PIXELS))
-    pixel = choose_bin_sizes(scene).surface * 3
+    pixel = survey(scene).typical_width
     centre = tuple(sphere[:3].tolist())
     photons = float(np.clip(_PHOTONS_PER_PIXEL * description.pixels, *_PHOTON_RANGE))
     return Grids(centre, pixel * coarsest_pixels, max(levels, _FEWEST_COARSE_LEVELS + 2), photons)

@@ -11,7 +11,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from iblrender.base.arrays import BoolArray, FloatArray, IntArray, overlaps
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray, averaging_matrix
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.sky_lookup import dome_place
 from iblrender.lighting.beams import Beams
@@ -80,10 +80,10 @@ def sky_sources(light: Light, beams: Beams, for_gloss: bool) -> FloatArray:
 def _means(dome: FloatArray, sky_rows: int, whole_sphere: bool) -> FloatArray:
     """The dome with so many rows above the horizon."""
     rows, columns, _ = dome.shape
-    down = overlaps(lowest_v(whole_sphere) * sky_rows, rows)
+    down = averaging_matrix(lowest_v(whole_sphere) * sky_rows, rows)
     down *= row_solid_angles(rows, columns, whole_sphere).T
     bands = (down / down.sum(axis=1, keepdims=True)) @ dome.reshape(rows, -1)
-    return np.asarray(overlaps(4 * sky_rows, columns) @ bands.reshape(-1, columns, 3))
+    return np.asarray(averaging_matrix(4 * sky_rows, columns) @ bands.reshape(-1, columns, 3))
 
 
 def _grouped(beams: Beams) -> tuple[FloatArray, FloatArray]:

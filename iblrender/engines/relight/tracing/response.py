@@ -10,7 +10,7 @@ from iblrender.engines.loading import Description
 from iblrender.engines.materials import specular_shapes
 from iblrender.engines.native import Jit
 from iblrender.engines.relight.direct import DirectLight, Lights
-from iblrender.engines.relight.interior import DeviceInterior, find_interior
+from iblrender.engines.relight.interior import ENCLOSED, DeviceInterior, find_interior
 from iblrender.engines.relight.low_rank import lit_pixels
 from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.spots import SpotResponse
@@ -25,9 +25,6 @@ from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_SOLID_ANGLES, cell_c
 # Each count leaves its own noise under 0.1% of a picture, once summed over a sky.
 _DIRECT_RAYS, _PATCH_DIRECT_RAYS = 32, 16  # per cell, where an edge crosses it
 _BOUNCE_RAYS, _PATCH_BOUNCE_RAYS = 2048, 4096
-# From this enclosure on, the peaks' bounced light is followed for each sky. Objects on a ground
-# have about 0.02, and a room over 0.9.
-_ENCLOSED = 0.2
 _RANK = 160  # fewer blur the soft shadows of bright clouds; more only cost time
 _OVERSAMPLING = 32  # of the randomised SVD
 _STEERING_STEP = 5  # pixels; prime, so that in most pictures those taken form no columns
@@ -108,7 +105,7 @@ def _add_bounced_light(
     has_patches = len(pool.weight) and bounces
     if not (has_patches or specular_shapes(scene)):
         return None
-    interior = find_interior(pool) if has_patches and enclosure > _ENCLOSED else None
+    interior = find_interior(pool) if has_patches and enclosure > ENCLOSED else None
     inside, cells = DeviceInterior(interior) if interior else None, len(lights.cell)
     patches = grow_patches(pool, inside) if has_patches else None
     first = glow = np.zeros((3, 0, cells), np.float32)
