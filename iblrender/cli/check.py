@@ -103,6 +103,10 @@ def _checks(
         raise InputError(
             "--update-baseline and --metric need a baseline. Name it with --baseline FILE."
         )
+    if update_baseline and (methods or patterns):
+        raise InputError(
+            "--update-baseline accepts every score of the run. Leave out --method and --metric."
+        )
     run = open_run(folder)
     if update_baseline and config.baseline:
         if any(check.failures for check in completeness(run)):
