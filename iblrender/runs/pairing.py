@@ -49,7 +49,7 @@ def pair_paths(
             unmatched += _left_over(method, spare, {}, f"lacks the suffix {candidate_suffix}")
         if reference.is_file():
             (name, truth), *_ = truths.items()
-            named = {name: path} if path.is_file() else found
+            named = {name: path} if path.is_file() else _without(truth, found)
             pairs += [Pair(method, sky, truth, file) for sky, file in named.items()]
             continue
         shared = [sky for sky in truths if sky in found]
@@ -64,6 +64,10 @@ def pair_paths(
         unmatched += _left_over(method, found, truths, "no reference has this name")
     unmatched += _left_over(REFERENCE, others, {}, f"lacks the suffix {reference_suffix}")
     return Pairing(tuple(methods), tuple(pairs), tuple(unmatched))
+
+
+def _without(file: Path, skies: Mapping[str, Path]) -> dict[str, Path]:
+    return {name: other for name, other in skies.items() if other.resolve() != file.resolve()}
 
 
 def list_paths(

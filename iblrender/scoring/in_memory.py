@@ -206,8 +206,9 @@ def _loaders(
         names = [str(number) for number in range(len(skies))]
     elif label == REFERENCE and not len(skies) == len(names) == len(set(map(str, names))):
         raise InputError(f"names: give {len(skies)} different ones, one for each reference.")
-    named = [*map(str, names), *range(len(names), len(skies))]  # a surplus is refused later
+    elif len(skies) != len(names):
+        raise InputError(f"{label}: has {len(skies)} skies for {len(names)} references.")
     return {
         str(name): partial(as_sky, sky, projection, f"{label}[{name}]")
-        for name, sky in zip(named, skies, strict=False)
+        for name, sky in zip(names, skies, strict=True)
     }
