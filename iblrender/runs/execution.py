@@ -15,11 +15,12 @@ from iblrender.base.progress import counting
 from iblrender.engines import warm_scenes
 from iblrender.runs import cases
 from iblrender.runs.inputs import Inputs
-from iblrender.runs.jobs import Fatal, Job, fingerprint, isolate_deaths, run_job
+from iblrender.runs.jobs import Fatal, Job, isolate_deaths, run_job
 from iblrender.runs.kept_renders import drop_other_renders, has_renders, save_renders
 from iblrender.runs.run import Run, finish_run, with_scores
 from iblrender.runs.sources import Pair, Pairing, Source
 from iblrender.runs.store import Store, file_status
+from iblrender.runs.users_code import fingerprint
 from iblrender.runs.verification import verify_run
 from iblrender.runs.workers import Workers, cluster_workers, local_workers, worker_count
 from iblrender.scoring.batch import Loader, Outcome

@@ -1,20 +1,12 @@
 """The work that is handed out: some references and their candidates. It runs in any process."""
 
-import hashlib
 import pickle
-import sys
-import sysconfig
-import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from iblrender.base.errors import InputError
-from iblrender.protocols import Protocol
 from iblrender.runs.sources import Source
+from iblrender.runs.users_code import packed
 from iblrender.runs.workers import WorkerDiedError, Workers, killed_its_worker
 from iblrender.scoring.batch import Outcome, score_groups
 from iblrender.scoring.plan import Plan
@@ -28,7 +20,7 @@ class Job:
     pictured: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpacked, (_packed(self.plan, self.plan.own), self.groups, self.pictured)
+        return _unpacked, (packed(self.plan, self.plan.own), self.groups, self.pictured)
 
 
 class Fatal(Outcome):
@@ -66,46 +58,5 @@ def isolate_deaths(workers: Workers, job: Job) -> Iterator[dict[int, Outcome]]:
             yield {number: outcome or Fatal(failure=killed_its_worker(culprit.path))}
 
 
-def fingerprint(own: Protocol | None) -> str:
-    """It changes with the code of a user's functions, so that no score outlives its metric."""
-    try:
-        return hashlib.sha256(_packed(own, own)).hexdigest() if own else ""
-    except InputError:
-        return uuid.uuid4().hex  # what cannot be compared is scored again
-
-
-def _packed(value: object, own: Protocol | None) -> bytes:
-    """With the user's functions in it as code, since a worker may be unable to import them."""
-    import cloudpickle
-
-    with ExitStack() as stack:
-        for module in set(_users_modules(own)):
-            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            return bytes(cloudpickle.dumps(value))
-        except (pickle.PicklingError, TypeError) as error:
-            raise InputError(
-                f"{own and own.name}: its functions cannot be sent to workers: {error}. "
-                "Make that object inside the function, or give workers=1."
-            ) from error
-
-
 def _unpacked(plan: bytes, *rest: Any) -> Job:
     return Job(pickle.loads(plan), *rest)
-
-
-def _users_modules(own: Protocol | None) -> Iterator[ModuleType]:
-    if own is None:
-        return
-    installed = [
-        Path(__file__).parents[1],
-        *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")),
-    ]
-    of_metrics = (f for metric in own.metrics for f in (metric.function, metric.mask, metric.level))
-    for function in own.prepare, own.other_scenes, *of_metrics:
-        home = getattr(getattr(function, "func", function), "__module__", "")
-        file = getattr(sys.modules.get(home), "__file__", None)
-        if file and not any(map(Path(file).is_relative_to, installed)):
-            yield sys.modules[home]

@@ -8,7 +8,7 @@ import pytest
 from support import cli, cloudy, save
 
 from iblrender import InputError, Metric, Protocol, evaluate, score
-from iblrender.runs.jobs import fingerprint
+from iblrender.runs.users_code import fingerprint
 from iblrender.sky.degrade import clip, expose
 from iblrender.tables.paper import paper_table
 from iblrender.tables.scores import differences, ranking
