@@ -21,7 +21,7 @@ from iblrender.figures.style import FONT_SIZE, method_style, styled
 from iblrender.runs.run import Run, as_run
 from iblrender.scoring.overview import Interval, Overview
 from iblrender.scoring.scores import REFERENCE, Row
-from iblrender.scoring.summary import summarise_pairs
+from iblrender.scoring.summary import scored_rows, summarise_pairs
 from iblrender.tables import populations
 from iblrender.tables.cells import INCOMPLETE, SHADOW_COUNTS, is_incomplete, run_notes
 from iblrender.tables.choice import Choice
@@ -122,8 +122,10 @@ def _over_column(run: Run, labels: Mapping[str, str], by: str, columns: Iterable
         advice = "Draw an unpaired run without --by" if run.unpaired else others
         raise InputError(f"{by}: this run's pairs have no such column. {advice}.")
     members: dict[str, list[Row]] = {}
+    counted = scored_rows(run.rows, run.overview.methods, common=run.overview.on_common_skies)
+    skies = {row.sky for own in counted.values() for row in own}
     for row in run.rows:
-        if value := row.groups.get(by.lower()):
+        if row.sky in skies and (value := row.groups.get(by.lower())):
             members.setdefault(value, []).append(row)
     numeric = positions(members, are_times="time" in by.lower())
     if not members or (not numeric and len(members) > _MOST_WORDS):

@@ -24,13 +24,14 @@ def number_text(value: float | None, *, signed: bool = False) -> str:
 
 def value_text(value: float | None, metric: Declaration, *, signed: bool = True) -> str:
     """With a sign where the metric has two sides of 0, unless the value is a size."""
-    if metric.unit == "radiance" and value and value < 0.1:
+    if metric.unit == "radiance" and value and abs(value) < 0.1:
         return f"{value:.3g}"  # the files' unit may be any size
     return number_text(value, signed=signed and bool(metric.sides) and metric.ideal == 0)
 
 
-def interval_text(interval: Sequence[float] | None) -> str:
-    return "{} to {}".format(*map(number_text, interval)) if interval else UNDEFINED
+def interval_text(interval: Sequence[float] | None, metric: Declaration) -> str:
+    ends = (value_text(end, metric, signed=False) for end in interval or ())
+    return " to ".join(ends) or UNDEFINED
 
 
 def titled(metric: Declaration) -> str:

@@ -33,8 +33,8 @@ def ranked(overview: Overview, sizes: Sizes, groups: Mapping[str, str]) -> Overv
         same_gaps = standing(better)[:2] == standing(worse)[:2]
         if gap.mean is None:
             return standing(better) == standing(worse)
-        low, high = gap.interval or (gap.mean, gap.mean)
-        return same_gaps and low <= 0 <= high
+        # Under a median, the paired difference may even favour the method that stands second.
+        return same_gaps and (gap.interval or (gap.mean,))[0] <= 0
 
     ranks: dict[str, int] = {}
     leader = None

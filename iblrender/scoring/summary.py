@@ -19,6 +19,7 @@ _RESAMPLING_COLUMNS = ("group", "day", "date")
 _DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
 _FEWEST_GROUPS = 8
 _ELEVATION_BANDS = ((12, "under 12°"), (30, "12° to 30°"), (60, "30° to 60°"), (91, "over 60°"))
+_OWN_SPLITS = ("sun", "sun elevation")
 _MOST_SPLITS = 24  # values of one column: more are resampled by, but not tabulated
 
 
@@ -134,11 +135,11 @@ def _splits(
     rows: Sequence[Row], values: FloatArray, blank: Overview
 ) -> dict[str, dict[str, Split]]:
     """Mean sizes by the reference's sun, and by each group column."""
-    members: dict[str, dict[str, list[int]]] = {"sun": {}, "sun elevation": {}}
+    members: dict[str, dict[str, list[int]]] = {column: {} for column in _OWN_SPLITS}
     elevations = [row.measured.sun_elevation_deg for row in rows]
     for index in sorted(range(len(rows)), key=lambda index: elevations[index] or 0):
         elevation = elevations[index]
-        labels = dict(rows[index].groups)
+        labels = {"manifest." * (k in _OWN_SPLITS) + k: v for k, v in rows[index].groups.items()}
         if blank.of_skies:
             labels["sun"] = "hidden" if elevation is None else "visible"
         if elevation is not None:

@@ -140,7 +140,7 @@ def cell_notes(
 
     most = max(judged_skies(overview, method) for method in overview.methods)
     shared = " that all methods have" * overview.on_common_skies
-    skies = counted(most if terse else overview.skies, "sky", "skies")
+    skies = f"{most:,} of " * (most < overview.skies) + counted(overview.skies, "sky", "skies")
     notes = [f"{overview.aggregate.capitalize()}s over {skies}{shared}."]
     if sizes := [name for name in names if shows_size(overview, name)]:
         with_bias = "A signed error shows its size, then its mean in brackets."

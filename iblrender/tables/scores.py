@@ -7,7 +7,7 @@ from iblrender.metrics import Declaration
 from iblrender.metrics.metric import SKY, group_of
 from iblrender.metrics.shadow import DEPTH_SIDES, DIRECTION
 from iblrender.metrics.sphere import HEADLINE
-from iblrender.metrics.text import interval_text, number_text, titled
+from iblrender.metrics.text import interval_text, titled, value_text
 from iblrender.scoring.overview import Aggregate, Overview, Split
 from iblrender.tables.cells import (
     SHADOW_COUNTS,
@@ -58,7 +58,9 @@ def ranking(overview: Overview, *, intervals: bool = True) -> Table:
     if intervals and overview.skies > 1:
         about = f"Of the column before it, bootstrapped by {overview.resampled_by}. {_TIES}"
         ends = {
-            method: interval_text(overview.error_of(entries[method].metrics[rank_by])[1])
+            method: interval_text(
+                overview.error_of(entries[method].metrics[rank_by])[1], overview.metrics[rank_by]
+            )
             for method in ranked_methods(overview)
         }
         columns.append((Heading("95% interval", meaning=about), ends))
@@ -105,11 +107,12 @@ def by_method(overview: Overview) -> list[Table]:
 
 
 def differences(overview: Overview) -> Table:
+    metric = overview.metrics[overview.rank_by]
     rows = [
         [
             *(method_label(overview, method) for method in (gap.better, gap.worse)),
-            Cell(number_text(gap.mean)),
-            Cell(interval_text(gap.interval)),
+            Cell(value_text(gap.mean, metric, signed=False)),
+            Cell(interval_text(gap.interval, metric)),
             f"{overview.skies if gap.count is None else gap.count:,}",
         ]
         for gap in overview.differences
@@ -135,7 +138,7 @@ def splits(overview: Overview) -> list[Table]:
         header += [heading(overview, each, names, distances=True) for each in names]
         header += [SHADOW_COUNTS["missed_shadows"]] * (first.missed_shadows is not None)
         rows = [
-            [label, method_label(overview, method), *_split_cells(own, names)]
+            [label, method_label(overview, method), *_split_cells(overview, own, names)]
             for label in parts
             for method in methods
             if (own := overview.methods[method].splits.get(name, {}).get(label))
@@ -146,12 +149,13 @@ def splits(overview: Overview) -> list[Table]:
     return tables
 
 
-def _split_cells(split: Split, names: Sequence[str]) -> list[str]:
+def _split_cells(overview: Overview, split: Split, names: Sequence[str]) -> list[str]:
     cells: list[str] = []
     for name in names:
         size, count = split.mean_size[name], (split.counts or {}).get(name)
         why = "None of these skies has a value." * (size is None)
-        cells.append(Cell(number_text(size), f"n={count:,}" if count else "", meaning=why))
+        text = value_text(size, overview.metrics[name], signed=False)
+        cells.append(Cell(text, f"n={count:,}" if count else "", meaning=why))
     return cells + [f"{n:,}" for n in (split.missed_shadows, split.count) if n is not None]
 
 
