@@ -71,8 +71,9 @@ def _entry(run: Run, row: Row, method: int, reasons: dict[Hashable, int]) -> dic
             values.append([reasons.setdefault(reason, len(reasons))])
         else:
             values.append(float(f"{scores[name]:.6g}"))
+    setup = run.overview.settings
     causes = [
-        [each.kind, printable(each.text), printable(option_text(each.option, row.method))]
+        [each.kind, printable(each.text), printable(option_text(each.option, row.method, setup))]
         for each in scores.findings
     ]
     elevation = scores.sun_elevation_deg

@@ -1,5 +1,6 @@
 """Results that lie in a folder."""
 
+import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from iblrender.base.errors import InputError
+from iblrender.runs.folder import is_superseded
 from iblrender.runs.inputs import Inputs
 from iblrender.runs.migration import record_from_format_1, summary_from_format_1
 from iblrender.runs.store import Store, open_store
@@ -34,6 +36,10 @@ def open_run(folder: str | os.PathLike[str]) -> Run:
         contents = store.finished()
         if contents is None:
             raise InputError(f"{folder}: the run is unfinished. Give its compare command again.")
+        if is_superseded(Path(folder)):
+            logging.getLogger("iblrender").warning(
+                "%s: the last compare into it did not finish, so these are older results.", folder
+            )
         summary = contents["summary"]
         if summary["format_version"] == 1:
             summary = summary_from_format_1(summary)

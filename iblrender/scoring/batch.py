@@ -160,7 +160,8 @@ def _outcome(plan: Plan, reference: _Reference, candidate: _Side, pictured: bool
         assert plan.grid is not None
         alone = characterise(candidate.lit.light, plan.grid, plan.options.weights)
         level = candidate.median_luminance
-        return Outcome(replace(alone, grid=candidate.given_on, median_luminance=level))
+        notes = tuple(dict.fromkeys((*alone.notes, *(f"{n}." for n in candidate.notes))))
+        return Outcome(replace(alone, grid=candidate.given_on, median_luminance=level, notes=notes))
 
     if isinstance(reference, StoredSky):
         scores = measure(plan.protocol.metrics, None, reference, candidate.lit)
@@ -171,12 +172,13 @@ def _outcome(plan: Plan, reference: _Reference, candidate: _Side, pictured: bool
     truth, seen = reference.lit, candidate.lit
     pair, of_skies = Comparison(truth.light, seen.light), plan.protocol.of_skies
     sun = truth.light.cap if of_skies and truth.light.cap.is_sun else None
+    measured = measure(plan.protocol.metrics, pair, truth, seen)
     scores = replace(
-        measure(plan.protocol.metrics, pair, truth, seen),
+        measured,
         shadow=probed_shadow(truth, seen),
         sun_elevation_deg=math.degrees(math.asin(sun.direction[1])) if sun else None,
         findings=tuple(diagnose(pair)) if of_skies and plan.options.diagnose else (),
-        notes=tuple(dict.fromkeys(_notes(plan, reference, candidate))),
+        notes=tuple(dict.fromkeys((*_notes(plan, reference, candidate), *measured.notes))),
         grid=coarsest([reference.given_on, candidate.given_on]),
     )
     pictures = pictures_of(truth, seen, plan) if pictured else {}

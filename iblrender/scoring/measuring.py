@@ -1,8 +1,8 @@
 """Apply a protocol's metrics to one pair of lit skies."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from iblrender.lighting import Light
 from iblrender.metrics import Metric, UndefinedError
@@ -55,7 +55,14 @@ def measure(
             scores.standard_errors[metric.name] = float(error)
         if metric.level and pair:
             scores.levels[metric.name] = float(metric.level(pair))
-    return scores
+    return replace(scores, notes=tuple(_left_out(metrics, scores)))
+
+
+def _left_out(metrics: Sequence[Metric], scores: Scores) -> Iterator[str]:
+    for metric in metrics:
+        for part in () if metric.name in scores.undefined else metric.parts or ():
+            if why := scores.undefined.get(part):
+                yield f"{metric.name} leaves out {part} where {why.reason}."
 
 
 def probed_shadow(reference: LitSky, candidate: LitSky) -> ShadowOutcome | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from iblrender.base.text import counted
 from iblrender.metrics import Declaration
 from iblrender.scoring.overview import Overview
+from iblrender.scoring.setup import Setup
 from iblrender.tables import scores
 from iblrender.tables.cells import judged_skies, method_label, ranked_methods
 from iblrender.tables.headings import SYMBOLS, ideal_text, in_sentence, listed
@@ -71,7 +72,7 @@ def diagnosis(overview: Overview) -> dict[str, list[Cause]]:
                 finding.text,
                 f"{finding.count:,} of {entry.scored:,} skies" * (entry.scored > 1),
                 finding.sky,
-                option_text(finding.option, method),
+                option_text(finding.option, method, overview.settings),
             )
             for finding in entry.findings
         ]
@@ -80,8 +81,10 @@ def diagnosis(overview: Overview) -> dict[str, list[Cause]]:
     }
 
 
-def option_text(option: str | None, method: str) -> str:
-    return shlex.join(word.replace("LABEL", method) for word in (option or "").split())
+def option_text(option: str | None, method: str, setup: Setup) -> str:
+    text = shlex.join(word.replace("LABEL", method) for word in (option or "").split())
+    given = setup.changes.get(method)
+    return f"{text}, on top of its {given}" if text and given else text
 
 
 def verification_text(overview: Overview) -> str | None:
