@@ -16,7 +16,7 @@ from iblrender.engines import warm_scenes
 from iblrender.runs import cases
 from iblrender.runs.inputs import Inputs
 from iblrender.runs.jobs import Fatal, Job, isolate_deaths, run_job
-from iblrender.runs.kept_renders import drop_other_renders, has_renders, save_renders
+from iblrender.runs.kept_renders import drop_stale_renders, has_renders, save_renders
 from iblrender.runs.run import Run, finish_run, with_scores
 from iblrender.runs.sources import Pair, Pairing, Source
 from iblrender.runs.store import Store, file_status
@@ -86,7 +86,7 @@ class _Execution:
         ]
         overview = summarise(blank_overview(plan), rows, pairing.methods, unmatched)
         self._keep_cases(rows, overview)
-        drop_other_renders(self.folder, {task.key for task in self.tasks})
+        drop_stale_renders(self.folder, ((task.pair, task.key) for task in self.tasks))
         if request.verify:
             good = (task for task, row in zip(self.tasks, rows, strict=True) if not row.failure)
             sources = [side for task in good for side in (task.reference, task.candidate) if side]

@@ -1,7 +1,7 @@
 """Every render of a run as an EXR file, where the user asks for them."""
 
 import hashlib
-from collections.abc import Container
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
@@ -28,11 +28,11 @@ def has_renders(run: Path, pair: Pair, key: str) -> bool:
     return stamp.exists() and stamp.read_text() == key
 
 
-def drop_other_renders(run: Path, keys: Container[str]) -> None:
-    """They would stand beside scores that they do not belong to."""
-    for stamp in list(run.glob(f"renders/*/*/{_STAMP}")):
-        if stamp.read_text() not in keys:
-            _empty(stamp.parent)
+def drop_stale_renders(run: Path, keys: Iterable[tuple[Pair, str]]) -> None:
+    """Delete the renders of pairs whose scores now have another key."""
+    for pair, key in keys if (run / "renders").exists() else ():
+        if not has_renders(run, pair, key):
+            _empty(_folder(run, pair))
 
 
 def _empty(folder: Path) -> None:
