@@ -9,7 +9,6 @@ from iblrender.rendered import Render
 
 
 def _delta_e(reference: Render, candidate: Render) -> float:
-    assert reference.layout is not None
     on_panel = np.flatnonzero(reference.layout.panel >= 0)
     panel = reference.layout.panel.ravel()[on_panel]
 

@@ -1,5 +1,6 @@
 """How deep, how soft and which way shadows fall."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -31,7 +32,6 @@ def shadow_outcome(reference: ShadowReading, candidate: ShadowReading) -> Shadow
 
 
 def _matte_rmse(reference: Render, candidate: Render) -> float:
-    assert reference.layout is not None
     ground = reference.layout.on_ground & reference.layout.scored
     a, b = reference.matte[ground], candidate.matte[ground]
     size = pixels.rms(a)
@@ -98,7 +98,8 @@ def _earth_movers_distance(costs: FloatArray, supply: FloatArray, demand: FloatA
     rows, columns = np.indices(costs.shape).reshape(2, 1, -1)
     sums = np.vstack([rows == np.c_[: len(supply)], columns == np.c_[: len(demand)]])
     # The last sum follows from the others, but for a rounding that could rule out every answer.
-    return float(linprog(costs.ravel(), A_eq=sums[:-1], b_eq=np.r_[supply, demand][:-1]).fun or 0)
+    solved = linprog(costs.ravel(), A_eq=sums[:-1], b_eq=np.r_[supply, demand][:-1])
+    return math.nan if solved.fun is None else float(solved.fun)
 
 
 SHADOW_METRICS = (

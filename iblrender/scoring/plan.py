@@ -176,6 +176,10 @@ def _base_of(protocol: Protocol) -> Protocol:
 
 
 def _require_sense(base: Protocol, own: Protocol | None, options: Options) -> None:
+    if options.weights and base.prepare and base in PROTOCOLS.values():
+        raise InputError(
+            f"--perceptual: would see the maps as {base.name} prepares them. Score it in another run."
+        )
     if not options.unpaired:
         return
     if own or base is not STANDARD or options.rank_by or options.common_skies:
@@ -228,7 +232,9 @@ def _metrics(
 def _rank_metric(metrics: Sequence[Metric], requested: str | None, base: Protocol) -> str:
     by_name = {metric.name: metric for metric in metrics}
     if requested is None:
-        defaults = base.rank_by, "sky.illumination_ratio", *by_name
+        # Without its scene, the same measure in another.
+        alike = (n for n in by_name if n.rpartition(".")[2] == str(base.rank_by).rpartition(".")[2])
+        defaults = base.rank_by, *alike, "sky.illumination_ratio", *by_name
         return next(name for name in defaults if name and name in by_name)
     if requested not in by_name:
         raise InputError(
