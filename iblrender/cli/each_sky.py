@@ -13,7 +13,7 @@ from iblrender.cli.feedback import note, say
 from iblrender.cli.sky_options import refuse_to_overwrite
 
 if TYPE_CHECKING:
-    from iblrender.runs.folders import Failure
+    from iblrender.runs.each_file import Failure
     from iblrender.sky import Sky
 
 Result = TypeVar("Result")
@@ -117,7 +117,7 @@ class Tally:
             self._name(failure)
 
     def successes(self, outcomes: Iterable["Result | Failure"]) -> Iterator[Result]:
-        from iblrender.runs.folders import Failure
+        from iblrender.runs.each_file import Failure
 
         for outcome in outcomes:
             if isinstance(outcome, Failure):

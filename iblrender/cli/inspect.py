@@ -35,7 +35,7 @@ def command(
     Every figure is for what lies above the horizon. A file that cannot be read is named on
     stderr, the others are still shown, and the exit code is 2.
     """
-    from iblrender.runs.folders import Failure, images_in, map_files
+    from iblrender.runs.each_file import Failure, images_in, map_files
     from iblrender.sky import read_sky
     from iblrender.sky.inspection import inspect_sky
 

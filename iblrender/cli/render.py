@@ -133,7 +133,7 @@ def _write_time_lapse(
 ) -> None:
     from iblrender.base.color import shown
     from iblrender.images import write_animation
-    from iblrender.runs.folders import map_files, skies_in
+    from iblrender.runs.each_file import map_files, skies_in
 
     files, failures = skies_in(folder)
     with Tally(failures) as tally:

@@ -14,7 +14,7 @@ from support import COMMAND, cloudy, save
 
 from iblrender import Protocol, evaluate
 from iblrender.runs import memory
-from iblrender.runs.folders import Failure, map_files
+from iblrender.runs.each_file import Failure, map_files
 from iblrender.runs.workers import worker_count
 
 GB = 10**9
