@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 @dataclass
 class Check:
-    """Of one method: one limit, one metric against the baseline, or that every sky is there."""
+    """One method's check: of a limit, of a metric against the baseline, or of its completeness."""
 
     method: str
     name: str

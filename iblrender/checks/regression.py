@@ -19,7 +19,7 @@ def check_baseline(
     methods: Collection[str],
     tolerances: Mapping[str, float | None],
 ) -> list[Check]:
-    """Of the given methods, else of all, on the metrics named. None is a metric's own tolerance."""
+    """Check the given methods, else all, on the metrics named. None is a metric's own tolerance."""
     widened, setup = not baseline.was_rendered_like(run), run.overview.settings
     version = baseline.settings.protocol_version
     # A headline of other scenes is another number. Its parts are checked all the same.

@@ -10,14 +10,13 @@ import click
 
 from iblrender.base.errors import InputError
 from iblrender.cli.feedback import note, say
-from iblrender.cli.sky_options import refuse_to_overwrite
+from iblrender.cli.sky_options import Command, refuse_to_overwrite
 
 if TYPE_CHECKING:
     from iblrender.runs.each_file import Failure
     from iblrender.sky import Sky
 
 Result = TypeVar("Result")
-Command = TypeVar("Command", bound=Callable[..., object])
 
 workers_option = click.option(
     "--workers",

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
@@ -20,12 +20,6 @@ def say(text: str) -> None:
 
 def note(text: str) -> None:
     click.echo(printable(text), file=sys.stderr)
-
-
-def print_notes(name: object, notes: Iterable[str]) -> None:
-    """Tell the user what was noted about a file."""
-    for text in notes:
-        note(f"{name}: {text}")
 
 
 class _Notes(logging.Handler):

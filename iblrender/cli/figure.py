@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from iblrender.base.errors import InputError
-from iblrender.cli.feedback import note, print_notes, say
+from iblrender.cli.each_sky import notes_on
+from iblrender.cli.feedback import note, say
 from iblrender.cli.render_options import resolution_option
 from iblrender.cli.sky_options import projection_option, refuse_to_overwrite
 
@@ -98,7 +99,8 @@ def command(ctx: click.Context, /, kind: str, source: str, out: str, **options: 
     if "projection" in _KINDS[kind]:
         subject = read_sky(source, given.pop("projection", None))
         refuse_to_overwrite(source, out)
-        print_notes(source, subject.notes)
+        for text in notes_on(source, subject.notes):
+            note(text)
     keywords = {_KINDS[kind].get(name) or name: value for name, value in given.items()}
     figure = getattr(figures, kind.replace("-", "_"))(subject, **keywords)
     figures.save(figure, out)

@@ -15,7 +15,7 @@ class Choice:
     number: Jit
     """For the BSDF to choose its lobe by."""
     share: Jit
-    """Of all uniform numbers, those that it stands for."""
+    """The share of all uniform numbers that it stands for."""
     plan: Jit
     """For the next event."""
 

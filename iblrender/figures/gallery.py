@@ -35,11 +35,11 @@ class _Layout:
     """The room for the skies' titles."""
     width: float
     height: float
-    """Of one picture."""
+    """The size of one picture, in points."""
     corner: tuple[bool, bool]
     """Whether insets go at the bottom, and whether at the right."""
     scale: dict[str, Any] | None
-    """Of the error maps, if they are shown."""
+    """The colour scale of the error maps, if they are shown."""
 
     def x(self, column: int) -> float:
         return self.left + column * (self.width + GAP)

@@ -12,7 +12,7 @@ from iblrender.tables.choice import Choice, chosen
 def method_labels(
     run: Run, methods: Choice, default: Iterable[str] | None = None
 ) -> dict[str, str]:
-    """Of the chosen methods, or else of all that have a score. An incomplete one is marked."""
+    """The labels of the chosen methods, else of all that have a score. † marks the incomplete."""
     overview = run.overview
     scored = [m for m in default or overview.methods if overview.methods[m].scored]
     titles = chosen(methods, overview.methods, "method", scored)

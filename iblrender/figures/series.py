@@ -38,7 +38,7 @@ _CHARACTER = 0.68 * (FONT_SIZE - 1)  # the width of a digit in a tick's label, w
 class _Point:
     x: float
     overview: Overview
-    """Of the skies that it stands for."""
+    """The summary of the skies that it stands for."""
     method: str
 
 

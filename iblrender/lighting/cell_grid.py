@@ -27,7 +27,7 @@ def row_solid_angles(rows: int, columns: int, whole_sphere: bool) -> FloatArray:
 
 
 CELL_SOLID_ANGLES = np.repeat(row_solid_angles(2 * CELL_ROWS, CELL_COLUMNS, True), CELL_COLUMNS)
-"""Of every cell of the whole sphere."""
+"""The solid angle (sr) of every cell of the whole sphere."""
 
 
 def cell_of(u: FloatArray, v: FloatArray, whole_sphere: bool) -> IntArray:

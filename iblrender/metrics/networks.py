@@ -40,7 +40,7 @@ def _weight_files(weights: str) -> list[Path]:
 
 
 def lpips(weights: str, a: FloatArray, b: FloatArray) -> float:
-    """Of two (H, W, 3) pictures from 0 to 1."""
+    """The distance between two (H, W, 3) pictures from 0 to 1."""
     network = _lpips_network(weights)
     return float(network(_batch(a), _batch(b), normalize=True))
 

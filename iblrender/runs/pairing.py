@@ -120,7 +120,7 @@ def files_by_sky(folder: Path) -> dict[str, list[Path]]:
 
 
 def without_previews(files: list[Path]) -> list[Path]:
-    """Of one sky's files, the HDR ones if it has any."""
+    """The HDR files of one sky if it has any, else all its files."""
     return [file for file in files if file.suffix.lower() not in _PREVIEW_SUFFIXES] or files
 
 

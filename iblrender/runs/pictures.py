@@ -56,7 +56,7 @@ def pictures_of_sky(
     methods: Iterable[str],
     scenes: Collection[str] | None = None,
 ) -> list[Pictured]:
-    """Of each of the methods that scored a sky, in their order. They hold at least the `scenes`."""
+    """A sky's pictures for each method that scored it, in order, with at least the `scenes`."""
     scored = {row.method: row for row in run.rows if row.sky == sky and not row.failure}
     rows = [scored[method] for method in methods if method in scored]
     if not rows:

@@ -21,7 +21,7 @@ class LitSky:
     light: Light
     renders: dict[str, Render] = field(default_factory=dict)
     own_values: dict[str, float] = field(default_factory=dict)
-    """Of the metrics that take the reference alone."""
+    """The values of the metrics that take the reference alone."""
 
 
 @dataclass(frozen=True, eq=False)

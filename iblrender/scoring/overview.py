@@ -9,7 +9,7 @@ from iblrender.metrics import Declaration
 from iblrender.scoring.setup import Setup
 
 FORMAT_VERSION = 2
-"""Of summary.json and of a run's store."""
+"""The format of summary.json and of a run's store."""
 
 Interval = tuple[float, float]
 
@@ -21,7 +21,7 @@ class Aggregate(Struct, frozen=True, kw_only=True):
     undefined: dict[str, int] = {}
     """How many skies have no value, by the reason."""
     forfeited: int = 0
-    """Of those, how many the method left undefined itself, as by losing the sun."""
+    """How many values the method left undefined itself, as by losing the sun."""
     mean: float | None
     median: float | None
     interval: Interval | None = None
@@ -46,7 +46,7 @@ class Split(Struct, frozen=True):
     count: int
     mean_size: dict[str, float | None]
     counts: dict[str, int] | None = None
-    """Of the metrics that have a value on fewer than all of these skies. Format 1 kept none."""
+    """How many of these skies have a value, by metric, if not all. Format 1 kept none."""
     missed_shadows: int | None = None
 
 

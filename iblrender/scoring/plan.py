@@ -36,7 +36,7 @@ class Options:
     stored_reference: bool = False
     diagnose: bool = True
     weights: str | None = None
-    """Of the perceptual metrics, if they are wanted: see `weights_source`."""
+    """The perceptual metrics' weights, if they are wanted: see `weights_source`."""
 
 
 @dataclass(frozen=True)

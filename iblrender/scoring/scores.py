@@ -21,19 +21,19 @@ class Scores(Mapping[str, float]):
     by_name: dict[str, float | None]
     undefined: dict[str, Undefined] = field(default_factory=dict)
     standard_errors: dict[str, float] = field(default_factory=dict)
-    """Of each defined metric that the path engine rendered."""
+    """The standard error of each defined metric that the path engine rendered."""
     levels: dict[str, float] = field(default_factory=dict)
     """The reference's own amount, for each metric that declares a `level`."""
     shadow: ShadowOutcome | None = None
     """Which of the skies cast a shadow, if a scene has shadow probes."""
     sun_elevation_deg: float | None = None
-    """Of the reference's sun, if it has one."""
+    """The elevation of the reference's sun, if it has one."""
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     grid: GridName | None = None
     """The coarser of the grids that the skies were given on."""
     median_luminance: float | None = None
-    """Of an unpaired sky whose exposure is to be matched."""
+    """The median luminance of an unpaired sky whose exposure is to be matched."""
 
     def __getitem__(self, name: str) -> float:
         value = self.by_name[name]

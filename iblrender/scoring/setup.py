@@ -78,7 +78,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def changes(self) -> dict[str, str]:
-        """Of each method whose skies are changed as they are read."""
+        """What is done to each method's skies as they are read, if anything."""
         return {label: text for label, how in self.readings.items() if (text := how.changes())}
 
     def protocol_string(self, on_common_skies: bool) -> str:

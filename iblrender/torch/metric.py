@@ -96,7 +96,7 @@ class LightingMetric(torchmetrics.Metric):  # type: ignore[misc]
 
     @property
     def dtype(self) -> torch.dtype:
-        """Of its state, on every rank, whatever the model that holds it is cast to."""
+        """The type of its state on every rank, whatever the model that holds it is cast to."""
         return torch.float32
 
     def update(self, prediction: torch.Tensor, target: torch.Tensor) -> None:

@@ -28,7 +28,7 @@ class Source:
     flux: FloatArray
     """RGB."""
     variance: float
-    """Of the angle (radians) from `direction`, along one axis."""
+    """The spread of the angle (radians) from `direction`, along one axis."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class ArrayLight:
 
 
 def array_light(radiance: FloatArray) -> ArrayLight:
-    """Of a latlong map of the whole sphere, (H, W, 3)."""
+    """The light of a latlong map of the whole sphere, (H, W, 3)."""
     height, width, _ = radiance.shape
     down, across = _grid_weights(height, width)
     rows = down.shape[1]

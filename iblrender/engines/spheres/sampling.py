@@ -31,7 +31,7 @@ def filter_offsets(uniform: FloatArray) -> FloatArray:
 
 
 def dot(a: FloatArray, b: FloatArray) -> FloatArray:
-    """Of vectors that lie along the first axis, as all do in this package."""
+    """Vectors lie along the first axis, here and in all of this package."""
     return np.asarray(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])
 
 

@@ -72,7 +72,7 @@ def _exits(offset: FloatArray) -> Iterator[tuple[FloatArray, FloatArray]]:
 
 @cache
 def _downward_share() -> FloatArray:
-    """Of a beam at each of `_ELEVATIONS`, the share that passes through and then goes down."""
+    """The share of a beam that passes through and then goes down, at each of `_ELEVATIONS`."""
     offset = np.sqrt((np.arange(1024) + 0.5) / 1024)
     share = np.zeros(len(_ELEVATIONS))
     for weight, deflection in list(_exits(offset))[1:]:

@@ -21,7 +21,7 @@ class Turn:
 
 
 def likely_turn(truth: FloatArray, seen: FloatArray) -> Turn | None:
-    """Of two small skylatlong maps, each (rows, columns, 3)."""
+    """The turn between two small skylatlong maps, each (rows, columns, 3)."""
     pattern = _pattern(truth)
     straight, flipped = (_correlations(pattern, _pattern(view)) for view in (seen, seen[:, ::-1]))
     mirrored = 1 - flipped.max() < _CLEARLY_BETTER * (1 - straight.max()) - 1e-4

@@ -51,7 +51,7 @@ class _Logs:
 
     @cached_property
     def gains_ev(self) -> FloatArray:
-        """Of each channel."""
+        """The gain of each channel, in EV."""
         return np.asarray(np.median(self.seen - self.truth, axis=0))
 
     def misfit_ev(self, gains_ev: FloatArray | float = 0.0) -> float:

@@ -38,7 +38,7 @@ class TracedField:
     sphere: FloatArray
     """The centre and radius of the scene's busy part."""
     surfels: Surfels
-    """Of matte light. Each holds the mean radiance about its normal: the irradiance over π."""
+    """The surfels of matte light. Each holds the irradiance over π."""
     points: FloatArray
     """Positions and normals, (surfels, points, 6)."""
     open_sky: FloatArray

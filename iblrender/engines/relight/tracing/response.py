@@ -38,7 +38,7 @@ class Response:
     basis: FloatArray
     """Basis pictures, (blocks of pixels, rank, `_BLOCK`), filled up with zeros."""
     coefficients: FloatArray
-    """Of each basis picture, per unit smooth or peak flux of each cell: (3, rank, 2 cells)."""
+    """Each basis picture's weight per unit smooth or peak flux of a cell: (3, rank, 2 cells)."""
     tint: FloatArray
     """Each pixel's own colour, taken out so that the channels share one basis: (3, pixels)."""
 
