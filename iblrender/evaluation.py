@@ -14,7 +14,7 @@ from iblrender.report import REPORT_NAME, write_report
 from iblrender.runs.execution import Request, any_worker, execute
 from iblrender.runs.folder import begin_command, end_command, run_folder
 from iblrender.runs.inputs import Candidates, Location, inputs_of
-from iblrender.runs.kept_renders import drop_other_renders
+from iblrender.runs.kept_renders import drop_stale_renders
 from iblrender.runs.pairing import DEFAULT_REFERENCE_SUFFIX
 from iblrender.runs.run import Run, finish_run
 from iblrender.runs.sources import Pairing
@@ -116,7 +116,7 @@ def save_results(results: Results, folder: Location) -> Run:
     overview, inputs = results.overview, results.inputs if isinstance(results, Run) else None
     with _replacing_run(Path(folder)) as store:
         store.save({row.key: row.scores for row in rows if row.scores is not None})
-        drop_other_renders(Path(folder), {row.key for row in rows})
+        drop_stale_renders(Path(folder), rows)
         return _write_outputs(finish_run(store, Path(folder), rows, overview, inputs))
 
 

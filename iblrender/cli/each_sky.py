@@ -86,18 +86,18 @@ def write_each(
         return
 
     from iblrender.images import READABLE_SUFFIXES
-    from iblrender.runs import folders
+    from iblrender.runs import each_file
 
     folder, tree, suffix = Path(source), Path(out), f".{file_format or 'exr'}"
     if tree.suffix.lower() in READABLE_SUFFIXES and not is_folder(out):
         raise InputError(f"{out}: names a file, but {source} is a folder. Give a folder for it.")
 
     def output_for(file: Path) -> Path:
-        return folders.output_for(file, folder, tree, suffix)
+        return each_file.output_for(file, folder, tree, suffix)
 
-    files, failures = folders.skies_in(folder)
-    folders.require_inputs_spared(folder, tree, [output_for(file) for file in files])
-    outcomes = folders.map_files(
+    files, failures = each_file.skies_in(folder)
+    each_file.require_inputs_spared(folder, tree, [output_for(file) for file in files])
+    outcomes = each_file.map_files(
         lambda file: work(file, output_for(file)), files, description, workers, variant
     )
     told: set[str] = set()  # A note on the scene comes with every sky.

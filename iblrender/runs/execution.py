@@ -86,7 +86,7 @@ class _Execution:
         ]
         overview = summarise(blank_overview(plan), rows, pairing.methods, unmatched)
         self._keep_cases(rows, overview)
-        drop_stale_renders(self.folder, ((task.pair, task.key) for task in self.tasks))
+        drop_stale_renders(self.folder, rows)
         if request.verify:
             good = (task for task, row in zip(self.tasks, rows, strict=True) if not row.failure)
             sources = [side for task in good for side in (task.reference, task.candidate) if side]

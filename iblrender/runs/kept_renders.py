@@ -8,6 +8,7 @@ from urllib.parse import quote
 from iblrender.images import write_image
 from iblrender.runs.sources import Pair
 from iblrender.scoring.pictures import Pictures
+from iblrender.scoring.scores import Row
 
 _STAMP = "key"  # written last: says which result the files belong to
 _LONGEST_NAME_BYTES = 255
@@ -23,16 +24,16 @@ def save_renders(run: Path, pair: Pair, key: str, pictures: Pictures) -> None:
     (folder / _STAMP).write_text(key)
 
 
-def has_renders(run: Path, pair: Pair, key: str) -> bool:
+def has_renders(run: Path, pair: Pair | Row, key: str) -> bool:
     stamp = _folder(run, pair) / _STAMP
     return stamp.exists() and stamp.read_text() == key
 
 
-def drop_stale_renders(run: Path, keys: Iterable[tuple[Pair, str]]) -> None:
+def drop_stale_renders(run: Path, rows: Iterable[Row]) -> None:
     """Delete the renders of pairs whose scores now have another key."""
-    for pair, key in keys if (run / "renders").exists() else ():
-        if not has_renders(run, pair, key):
-            _empty(_folder(run, pair))
+    for row in rows if (run / "renders").exists() else ():
+        if not has_renders(run, row, row.key):
+            _empty(_folder(run, row))
 
 
 def _empty(folder: Path) -> None:
@@ -41,7 +42,7 @@ def _empty(folder: Path) -> None:
             file.unlink()
 
 
-def _folder(run: Path, pair: Pair) -> Path:
+def _folder(run: Path, pair: Pair | Row) -> Path:
     return run.joinpath("renders", _one_level(pair.method), _one_level(pair.sky))
 
 

@@ -14,7 +14,11 @@ from types import FunctionType, ModuleType
 from iblrender.base.errors import InputError
 from iblrender.protocols import Protocol
 
-_INSTALLED = (Path(__file__).parents[1], *map(sysconfig.get_path, ("stdlib", "purelib")))
+_INSTALLED = (
+    Path(__file__).parents[1],
+    sysconfig.get_path("stdlib"),
+    sysconfig.get_path("purelib"),
+)
 
 
 def fingerprint(own: Protocol | None) -> str:

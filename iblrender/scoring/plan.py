@@ -178,7 +178,7 @@ def _base_of(protocol: Protocol) -> Protocol:
 def _require_sense(base: Protocol, own: Protocol | None, options: Options) -> None:
     if options.weights and base.prepare and base in PROTOCOLS.values():
         raise InputError(
-            f"--perceptual: would see the maps as {base.name} prepares them. Score it in another run."
+            f"--perceptual: would see the maps as {base.name} prepares them. Use another run."
         )
     if not options.unpaired:
         return

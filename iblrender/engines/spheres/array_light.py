@@ -28,7 +28,7 @@ class Source:
     flux: FloatArray
     """RGB."""
     variance: float
-    """The spread of the angle (radians) from `direction`, along one axis."""
+    """The variance of the angle (radians) from `direction`, along one axis."""
 
 
 @dataclass(frozen=True, eq=False)
