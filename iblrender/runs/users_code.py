@@ -15,7 +15,7 @@ from iblrender.base.errors import InputError
 from iblrender.protocols import Protocol
 
 _INSTALLED = (
-    Path(__file__).parents[1],
+    str(Path(__file__).parents[1]),
     sysconfig.get_path("stdlib"),
     sysconfig.get_path("purelib"),
 )
@@ -84,4 +84,5 @@ def _homes(own: Protocol) -> Iterator[ModuleType]:
 def _users_file(module: ModuleType) -> Path | None:
     """A module's file, unless it is installed."""
     file = getattr(module, "__file__", None)
-    return Path(file) if file and not any(map(Path(file).is_relative_to, _INSTALLED)) else None
+    is_users = file and not any(Path(file).is_relative_to(folder) for folder in _INSTALLED)
+    return Path(str(file)) if is_users else None

@@ -27,8 +27,7 @@ from iblrender.scene import BUILT_IN_SCENES, SCORED_SCENES, find_scenes
 from iblrender.settings import Settings
 
 DIFFUSE_SCENES = ("sphere", "panels", "shadow")
-# Stock's error falls more slowly than this with its samples, so its time is a lower bound.
-BEST_CONVERGENCE = 0.75
+CONVERGENCE_RANGE = 0.5, 0.75  # the powers of their number at which samples can reduce an error
 LEAST_ERROR = 0.001  # stock is never asked for less: so small an error is poorly measured
 
 
@@ -86,7 +85,9 @@ def against_stock(sky, scene, image, spp):
         errors[-1], times[-1] = noise, seconds
     wanted = max(error, LEAST_ERROR)
     if wanted < errors[-1]:
-        return error, times[-1] * (errors[-1] / wanted) ** (1 / BEST_CONVERGENCE)
+        fewer, _ = stock(sky, scene, spp // 4, 4, "multijitter")
+        rate = np.log(error_beyond_noise(fewer, first, second) / noise) / np.log(4)
+        return error, times[-1] * (errors[-1] / wanted) ** (1 / np.clip(rate, *CONVERGENCE_RANGE))
     return error, np.exp(np.interp(-np.log(wanted), -np.log(errors), np.log(times)))
 
 

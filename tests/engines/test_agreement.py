@@ -116,7 +116,7 @@ def test_a_users_scene_is_relit(tmp_path):
     assert relit.image.mean() == pytest.approx(traced.image.mean(), rel=0.005)
     assert image_error(relit.image, traced.image) < 0.025
     scores = compare(sky, Sky(2 * sky.radiance), scenes=[path])
-    own = [name for name in scores if not name.startswith("sky.")]
+    own = [name for name in scores if not name.startswith(("sky.", "lighting."))]
     assert own == [
         f"yard.{m}" for m in ("illumination_ev", "nrmse", "si_nrmse", "rgb_angle_deg", "rms_ev")
     ]

@@ -99,7 +99,7 @@ def test_a_random_scene_agrees_with_stock(tmp_path, seed):
 @pytest.mark.parametrize(
     ("shapes", "cause"),
     [
-        (instanced(ball(bsdf("roughconductor"))), "roughconductor"),
+        (instanced(ball(bsdf("roughdielectric"))), "roughdielectric"),
         (pane(bsdf("twosided", MIRROR, diffuse(0.3))), "twosided"),
         (
             ball(bsdf("twosided", bsdf("normalmap", diffuse(0.5), normalmap=[0.6, 0.5, 1]))),
@@ -118,6 +118,18 @@ def test_bumpy_glass_under_a_sharp_sun_is_not_trusted(tmp_path):
     assert "bump-mapped" in render(sunny(rows=64), path, spp=8).untrusted
     (found,) = gaps_from_stock(path, WIDE_SUN, ["path"], spp=128, stock_spp=512)
     assert abs(found.gap) < 0.01
+
+
+def test_path_brings_the_sun_off_rough_metal_without_fireflies(tmp_path):
+    path = write(tmp_path, ball(bsdf("roughconductor", alpha=0.05)), ((0, 7, 2), (0, 0, 0)))
+    sky = sunny(30, rows=128)
+    ours = render(sky, path, engine="path", spp=256)
+    stock = stock_render(Light(sky), find_scene(path), Settings(spp=256))
+    on_floor = np.abs(ours.layout.albedo[..., 0] - 0.4) < 1e-3
+    specks = [np.std(each.half_difference[on_floor]) for each in (ours, stock)]
+    assert specks[0] < 0.25 * specks[1]
+    (found,) = gaps_from_stock(path, sky, ["path"], stock_spp=4096)
+    assert abs(found.gap) < 0.005
 
 
 def test_relight_bounces_the_sun_from_where_it_lands(tmp_path):

@@ -19,9 +19,9 @@ SIDE_VIEW = (
 MIRROR = '<bsdf type="conductor"/>'
 
 
-def floating(folder, shapes):
+def floating(folder, shapes, side=24):
     path = folder / "floating.xml"
-    text = scene_xml(shapes, side=24, sensor=SIDE_VIEW)
+    text = scene_xml(shapes, side=side, sensor=SIDE_VIEW)
     path.write_text(text.replace("</film>", '<rfilter type="box"/></film>'))
     return path
 
@@ -51,7 +51,7 @@ def test_a_floating_ball_lit_from_below_matches_stock_mitsuba(jit, engine, balls
 
 
 def test_a_mirror_shows_what_lies_below(jit, engine, tmp_path):
-    path = floating(tmp_path, ball(MIRROR, "0, 0, 0"))
+    path = floating(tmp_path, ball(MIRROR, "0, 0, 0"), side=48)  # smaller, it blurs the lamp
     lamp, _ = sun(-50, 150, flux=8, diameter_deg=15, rows=64)
     sky = Sky(lamp + 0.2)
     ours = render(sky, path, engine=engine["engine"], spp=1024, whole_sphere=True).image
