@@ -1,5 +1,6 @@
 """A pair's pictures in a few kilobytes each, at any exposure, for the report."""
 
+import io
 import math
 import zlib
 from collections.abc import Callable
@@ -57,7 +58,7 @@ def preview_of(pictures: Pictures) -> Preview:
 
 
 def _coded(radiance: FloatArray, gain: float) -> Coded:
-    import imageio.v3 as imageio
+    from PIL import Image  # imageio would take twice as long, looking for its plugins
 
     step = min(math.ceil(max(radiance.shape) / _LARGEST_SIDE), *radiance.shape[:2])
     if step > 1:
@@ -68,7 +69,6 @@ def _coded(radiance: FloatArray, gain: float) -> Coded:
     top = max(float(stretched.max()), math.asinh(1 / KNEE))
     codes = (stretched * (255 / top) + 0.5).astype(np.uint8)
     # Run-length deflate packs smooth renders nearly as well as the default, in a third of the time.
-    png = imageio.imwrite(
-        "<bytes>", codes, extension=".png", plugin="pillow", compress_type=zlib.Z_RLE
-    )
-    return Coded(png, top)
+    png = io.BytesIO()
+    Image.fromarray(codes).save(png, "png", compress_type=zlib.Z_RLE)
+    return Coded(png.getvalue(), top)
