@@ -14,7 +14,7 @@ from iblrender.engines.rendering import (
     warm_scenes,
 )
 from iblrender.engines.spheres.rendering import read_render
-from iblrender.engines.variants import library_versions, set_thread_count
+from iblrender.engines.variants import library_versions, share_machine
 
 __all__ = [
     "ScenePlan",
@@ -26,7 +26,7 @@ __all__ = [
     "render",
     "render_scene",
     "scene_digest",
-    "set_thread_count",
+    "share_machine",
     "stock_render",
     "traced_map",
     "try_variant",

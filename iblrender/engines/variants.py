@@ -12,6 +12,7 @@ from iblrender import __version__
 from iblrender.base.errors import RendererError
 from iblrender.engines.gpu.trial import find_gpu_problem
 from iblrender.engines.native import dr, mi
+from iblrender.engines.stderr_filter import StderrFilter
 from iblrender.engines.switching import using
 
 __all__ = [
@@ -20,7 +21,7 @@ __all__ = [
     "find_problem",
     "library_versions",
     "llvm_remedy",
-    "set_thread_count",
+    "share_machine",
     "using",
 ]
 
@@ -70,8 +71,11 @@ def find_problem(variant: str) -> str | None:
     return f"{cause}; for the fast path, {llvm_remedy()}"
 
 
-def set_thread_count(threads: int) -> None:
+def share_machine(threads: int) -> None:
+    """Make this process one of several workers, with so many threads."""
     dr.set_thread_count(threads)
+    # Workers compile the same kernels at once, and Dr.Jit complains to the second to store one.
+    sys.stderr = StderrFilter(sys.stderr, ("jit_kernel_write(): could not link",))
 
 
 def library_versions() -> dict[str, str]:

@@ -279,6 +279,6 @@ def _start(threads: int, renders: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     sys.stdout = sys.stderr  # The parent's results own stdout, and OpenEXR prints its warnings.
     if renders:
-        from iblrender.engines import set_thread_count
+        from iblrender.engines import share_machine
 
-        set_thread_count(threads)
+        share_machine(threads)

@@ -9,7 +9,7 @@ from support import COMMAND, ball, cloudy, diffuse, ground, save, scene_xml
 
 from iblrender import render
 from iblrender.engines import cache as disk
-from iblrender.engines import rendering, set_thread_count
+from iblrender.engines import rendering
 from iblrender.engines.native import dr
 from iblrender.engines.relight.tracing import traced as relight
 from iblrender.engines.sources import import_closure
@@ -56,11 +56,11 @@ def test_cold_warm_damaged_and_edited(cache, traces):
     damaged[damaged.index(b"(1024, 3, 3)") + 3] ^= 0x02
     entry.write_bytes(damaged)
     threads = dr.thread_count()
-    set_thread_count(1)
+    dr.set_thread_count(1)
     try:
         assert_same(afresh(), cold)
     finally:
-        set_thread_count(threads)
+        dr.set_thread_count(threads)
     assert len(traces) == 2
 
     (cache.parent / "floor.xml").write_text(f'<scene version="3.0.0">{ground(0.1)}</scene>')
