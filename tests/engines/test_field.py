@@ -63,9 +63,7 @@ def test_the_stage_is_relit_as_stock_mitsuba_lights_it():
     # The rows below the horizon, which stock Mitsuba blurs.
     ours, *theirs = (image[32:] for image in (picture.image, *halves))
     assert ours.mean() == pytest.approx(np.mean(theirs), rel=0.005)
-    # Over 2×2 pixels: at this size the stage gets few rays on its edges.
-    blocks = (image.reshape(48, 2, 64, 2, 3).mean(axis=(1, 3)) for image in (ours, *theirs))
-    assert error_beyond_noise(*blocks) < STATED_ERROR
+    assert error_beyond_noise(ours, *theirs) < STATED_ERROR
 
 
 def test_the_stage_has_no_dark_line_on_its_horizon():

@@ -24,8 +24,7 @@ from iblrender.lighting.light import Light
 _FIRST_SAMPLES = 2
 _RUN = 4  # divides the number of rays of every refined pixel
 # The most further camera rays: for each pixel, and for the picture, as a small one is all edges.
-# The stage gets fewer: every run draws it small for its report, and none takes numbers from that.
-_RAYS_PER_PIXEL, _RAYS_PER_PICTURE, _RAYS_PER_STAGE = 5, 2**20, 0
+_RAYS_PER_PIXEL, _RAYS_PER_PICTURE = 5, 2**20
 _SHADOW_RAYS, _SHADOW_RAYS_PER_RADIAN = (2, 16), 60  # of the peaks' spread, by their share
 _GLINT_RAYS_PER_PIXEL, _GLINT_SAMPLES = 1, (16, 1024)
 _SHARP_PEAK = 0.05  # of the peaks' flux, in one cell
@@ -38,9 +37,7 @@ class FieldEngine:
         self.solver = Solver(scene, description, traced)
         self.shader = Shader(scene, description, traced.sphere)
         self.first_pixels = _first_pixels(scene, description)
-        is_stage = description.scene.built_in and not description.scene.plan_view
-        self.budget = _RAYS_PER_PIXEL * description.pixels
-        self.budget += _RAYS_PER_STAGE if is_stage else _RAYS_PER_PICTURE
+        self.budget = _RAYS_PER_PIXEL * description.pixels + _RAYS_PER_PICTURE
 
     def render(self, lights: Sequence[Light], seed: int) -> list[FloatArray]:
         """A picture, (height, width, 3), for each light."""
