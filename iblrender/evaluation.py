@@ -16,6 +16,7 @@ from iblrender.runs.folder import begin_command, end_command, run_folder
 from iblrender.runs.inputs import Candidates, Location, inputs_of
 from iblrender.runs.kept_renders import drop_stale_renders
 from iblrender.runs.pairing import DEFAULT_REFERENCE_SUFFIX
+from iblrender.runs.pictures import own_resolution
 from iblrender.runs.run import Run, finish_run
 from iblrender.runs.sources import Pairing
 from iblrender.runs.store import Store, open_store
@@ -142,7 +143,8 @@ def _write_picture(run: Run) -> None:
     if run.overview.cases.featured is not None and run.rows[0].files:
         from iblrender import figures  # matplotlib is slow to import
 
-        figures.save(figures.grid(run), run.folder / PICTURE_NAME, _PICTURE_DPI)
+        figure = figures.grid(run, resolution=own_resolution(run))
+        figures.save(figure, run.folder / PICTURE_NAME, _PICTURE_DPI)
 
 
 def _readings(

@@ -11,6 +11,7 @@ ANALYTIC = "analytic"
 VARIANTS = ("auto", "cuda", "llvm", "scalar")
 
 DEFAULT_RESOLUTION = 128
+PRINT_RESOLUTION = 512  # 300 dpi on the largest picture of a figure
 # Below 32 pixels some panels cover no whole pixel; above 4096 a render passes 2 GB.
 RESOLUTION_RANGE = (32, 4096)
 DEFAULT_SPP = 128  # about 1% of noise in the path engine

@@ -27,6 +27,12 @@ def _own_cache(pytestconfig):
         yield
 
 
+@pytest.fixture(autouse=True)
+def _small_figures(monkeypatch):
+    """Tracing every scene at print size would take half a minute."""
+    monkeypatch.setattr("iblrender.runs.pictures.PRINT_RESOLUTION", 128)
+
+
 @pytest.fixture(scope="session")
 def jit():
     """For what only CUDA and LLVM can do."""

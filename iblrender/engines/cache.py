@@ -22,7 +22,7 @@ from iblrender.engines.sources import source_digest
 
 Arrays = dict[str, Any]
 
-_BUDGET_BYTES = 300 * 10**6  # the five built-in scenes take about 220 MB
+_BUDGET_BYTES = 10**9  # the built-in scenes take about half of it, small and at print size
 # An entry used since then may belong to the present run, whose parent process began a bit earlier.
 _IN_USE_SINCE = time.time() - 600
 

@@ -10,11 +10,10 @@ from iblrender.base.color import shown
 from iblrender.engines import render
 from iblrender.figures.sheet import GAP, Sheet
 from iblrender.figures.style import FONT_SIZE, styled
+from iblrender.settings import PRINT_RESOLUTION
 from iblrender.sky import Sky
 from iblrender.sky.degrade import clip
 from iblrender.sky.display import display_gain, thumbnail
-
-_RESOLUTION = 256
 
 
 def clipping(
@@ -25,7 +24,7 @@ def clipping(
     width: str = "page",
 ) -> Figure:
     """`levels_ev` are log2 of the luminances to clip at. By default they fall to display white."""
-    gain, resolution = display_gain(sky), resolution or _RESOLUTION
+    gain, resolution = display_gain(sky), resolution or PRINT_RESOLUTION
     if levels_ev is None:
         levels_ev = _falling_levels(sky, gain, 4 if width == "page" else 2)
     skies = {"As captured": sky} | {f"Clipped at {ev:g} EV": clip(sky, 2.0**ev) for ev in levels_ev}

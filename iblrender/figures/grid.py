@@ -53,7 +53,7 @@ def grid(
 ) -> Figure:
     """One sky of a run, by default that of median error; or several, one under another.
 
-    A choice is a list of names, or a dict that renames them. A `resolution` renders again.
+    A choice is a list of names, or a dict that renames them. Pictures are of print size.
     """
     run = as_run(run)
     labels, known = method_labels(run, methods), pictured_scenes(run)

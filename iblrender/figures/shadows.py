@@ -32,7 +32,7 @@ def shadows(
     resolution: int | None = None,
     width: str = "page",
 ) -> Figure:
-    """One sky of a run, by default that of median error. A `resolution` renders it again."""
+    """One sky of a run, by default that of median error."""
     run = as_run(run)
     labels = method_labels(run, methods)
     if "shadow" not in pictured_scenes(run):

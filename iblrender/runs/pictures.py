@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from iblrender.base.errors import InputError, RendererError
+from iblrender.engines.variants import choose_variant
 from iblrender.protocols import PROTOCOLS, STANDARD, Protocol
 from iblrender.runs.cases import has_pictures, kept_pictures
 from iblrender.runs.run import Run
@@ -17,7 +18,7 @@ from iblrender.scoring.pictures import Pictures
 from iblrender.scoring.plan import Options, Plan, make_plan
 from iblrender.scoring.ranking import skies_by_error
 from iblrender.scoring.scores import REFERENCE, Row
-from iblrender.settings import DEFAULT_SPP, Settings
+from iblrender.settings import DEFAULT_RESOLUTION, DEFAULT_SPP, PRINT_RESOLUTION, Settings
 
 Pictured = tuple[Row, Pictures]
 
@@ -54,16 +55,41 @@ def pictures_of_sky(
     resolution: int | None = None,
     *,
     methods: Iterable[str],
-    scenes: Collection[str] | None = None,
+    scenes: Collection[str],
 ) -> list[Pictured]:
-    """A sky's pictures for each method that scored it, in order, with at least the `scenes`."""
+    """A sky's pictures for each method that scored it, in order, with at least the `scenes`.
+
+    With no `resolution` they are of print size, if that takes little time.
+    """
     scored = {row.method: row for row in run.rows if row.sky == sky and not row.failure}
     rows = [scored[method] for method in methods if method in scored]
     if not rows:
         raise InputError(f"{sky}: none of these methods was scored on this sky. See scores.csv.")
-    kept = [] if resolution else [p for row in rows if (p := kept_pictures(run, row))]
-    pictures = kept if len(kept) == len(rows) else render_again(run, rows, resolution, scenes)
+    if resolution is None and _is_quick_to_enlarge(run, rows, scenes):
+        resolution = max(PRINT_RESOLUTION, own_resolution(run))
+    if resolution not in (None, own_resolution(run)):
+        return list(zip(rows, render_again(run, rows, resolution, scenes), strict=True))
+    kept = [p for row in rows if (p := kept_pictures(run, row))]
+    pictures = kept if len(kept) == len(rows) else render_again(run, rows, None, scenes)
     return list(zip(rows, pictures, strict=True))
+
+
+def own_resolution(run: Run) -> int:
+    """The one at which `pictures_of_sky` gives the pictures that the run scored."""
+    return run.overview.settings.resolution or DEFAULT_RESOLUTION
+
+
+def _is_quick_to_enlarge(run: Run, rows: Sequence[Row], scenes: Collection[str]) -> bool:
+    """Whether `relight` can draw the pairs again. An XML scene keeps the size that it asks for."""
+    setup, own_files = run.overview.settings, run.overview.scene_files
+    return (
+        setup.engine == "relight"
+        and not setup.own_preparation
+        and not any(own_files.get(scene, "").lower().endswith(".xml") for scene in scenes)
+        and not any(edited_scenes(run))
+        and all(row.files and not any(has_changed(*file) for file in row.files) for row in rows)
+        and choose_variant("auto") != "scalar"
+    )
 
 
 def render_again(
@@ -90,7 +116,7 @@ def render_again(
     renders = tuple(zip(stored, truths, strict=False))
     reference = Source(truths[0], setup.readings[REFERENCE], renders)
     candidates = [Source(paths(row)[-1], setup.readings[row.method]).read for row in rows]
-    plan = _picture_plan(run, resolution)
+    plan = _picture_plan(run, resolution, scenes)
     if scenes is not None and not stored:
         own = tuple(scene for scene in plan.scenes if scene.name in scenes)
         plan = replace(plan, scenes=own, stage="stage" in scenes)
@@ -113,7 +139,7 @@ def _own_scenes(protocol: Protocol, scenes: Sequence[str]) -> list[str]:
     return [scene for scene in scenes if scene in (protocol.scenes or ())]
 
 
-def _picture_plan(run: Run, resolution: int | None) -> Plan:
+def _picture_plan(run: Run, resolution: int | None, shown: Collection[str] | None) -> Plan:
     """As the run rendered, with no metric."""
     setup, own_files = run.overview.settings, run.overview.scene_files
     if setup.own_preparation:
@@ -124,7 +150,11 @@ def _picture_plan(run: Run, resolution: int | None) -> Plan:
     for path in edited_scenes(run):
         raise InputError(f"{path}: has changed or gone since the run. Compare again.")
     protocol = PROTOCOLS.get(setup.protocol_name, STANDARD)
-    scenes = [own_files.get(scene.name, scene.name) for scene in setup.scenes]
+    # Planning a user's scene traces it, so those that are not shown are left out.
+    names = [
+        s.name for s in setup.scenes if not shown or s.name in shown or s.name not in own_files
+    ]
+    scenes = [own_files.get(name, name) for name in names] or ["stage"]
     options = Options(
         scenes=scenes if protocol is STANDARD else _own_scenes(protocol, scenes),
         match_resolution=setup.match_resolution,

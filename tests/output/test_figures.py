@@ -198,6 +198,19 @@ def test_any_sky_of_a_run_can_be_drawn_until_its_file_changes(here, jit):
         assert cli("figure", *wrong, "--out", "b.png").exit_code == 2
 
 
+def test_figures_are_of_print_size_while_their_files_last(here, jit, monkeypatch):
+    monkeypatch.setattr("iblrender.runs.pictures.PRINT_RESOLUTION", 256)
+    files = save("truth.exr", cloudy(0, 32)), save("ours.exr", cloudy(1, 32))
+    run = evaluate(*files, out="run", scenes=["shadow"])
+
+    def size(**how):
+        return len(figures.gallery(run, scene="shadow", **how).axes[0].images[0].get_array())
+
+    assert (size(), size(resolution=128)) == (256, 128)
+    files[1].unlink()
+    assert size() == 128
+
+
 def test_the_render_verb(here, jit):
     save("sky.exr", cloudy())
     assert cli("render", "sky.exr", "--scene", "sphere", "--out", "a.png").exit_code == 0
