@@ -72,6 +72,17 @@ def test_the_stage_has_no_dark_line_on_its_horizon():
     assert column.min() == pytest.approx(0.3, rel=0.01)
 
 
+def test_a_wide_ground_leaves_no_black_line_on_the_horizon(tmp_path):
+    camera = (
+        '<sensor type="perspective"><float name="fov" value="10"/><transform name="to_world">'
+        '<lookat origin="0, 1.5, 9" target="0, 1.5, 0" up="0, 1, 0"/></transform>'
+    )
+    shapes = ground() + ball('<bsdf type="roughplastic"/>', "0, 1, 0", 0.2)
+    (tmp_path / "own.xml").write_text(scene_xml(shapes, sensor=camera))
+    picture = render(Sky(np.ones((64, 128, 3))), tmp_path / "own.xml", engine="relight")
+    assert picture.image[:, 0].min() == pytest.approx(0.5, rel=0.02)
+
+
 def test_a_large_picture_reduces_to_the_small_one():
     sky = cloudy(3, rows=128)
     large, small = render(sky, "shadow", resolution=256), render(sky, "shadow").image

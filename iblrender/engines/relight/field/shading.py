@@ -30,6 +30,8 @@ from iblrender.engines.scattering import choose_lobe, is_counted
 from iblrender.engines.sky_lookup import DeviceDome
 
 _TILE = 2**19  # camera rays
+# The sky is drawn so far (radians) below the horizon, where a wide ground would leave a black line.
+_HORIZON_GAP = 0.004
 # The columns of what a camera ray adds up.
 _RADIANCE, _CORRECTION, _LIT_SIZE, _SIZE, _NEAR_PEAK = slice(3), slice(3, 6), 6, 7, 8
 _COLUMNS = 9
@@ -189,8 +191,10 @@ class Shader:
 
 
 def _sky(lighting: Lighting, direction: Jit, weight: Jit, is_mirrored: Jit) -> Jit:
-    sums = _nothing()
-    sums[0], sums[1], sums[2] = weight * lighting.dome.radiance(direction)
+    seen, sums = mi.Vector3f(direction), _nothing()
+    if lighting.dome.lowest_v == 1:
+        seen.y = dr.select(~is_mirrored & (seen.y > -_HORIZON_GAP), dr.abs(seen.y), seen.y)
+    sums[0], sums[1], sums[2] = weight * lighting.dome.radiance(seen)
     sums[_NEAR_PEAK] = dr.gather(
         mi.Float, lighting.near_peaks, cell_towards(direction), is_mirrored
     )
