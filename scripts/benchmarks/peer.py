@@ -18,9 +18,9 @@ from iblrender.tables.table import Table
 
 
 @cache
-def loaded(scene, sampler):
+def loaded(scene, sampler, resolution=None):
     """Once, with `mis_compensation`."""
-    return load(describe(find_scene(scene), None), emitter(), sampler=sampler)
+    return load(describe(find_scene(scene), resolution), emitter(), sampler=sampler)
 
 
 def stock(sky, scene, spp, seed=1, sampler="ldsampler"):
@@ -39,6 +39,17 @@ def stock(sky, scene, spp, seed=1, sampler="ldsampler"):
 @cache
 def _warm(scene, sampler, shape):
     np.array(mi.render(loaded(scene, sampler), spp=16))
+
+
+def stock_crop(sky, scene, resolution, corner, side, spp, seed):
+    """A square of a large picture, from its top left `corner`, (x, y)."""
+    with using(choose_variant("auto")):
+        whole = loaded(scene, "multijitter", resolution)
+        set_sky(whole, sky.dome)
+        parameters = mi.traverse(whole.sensors()[0])
+        parameters["film.crop_size"], parameters["film.crop_offset"] = [side, side], list(corner)
+        parameters.update()
+        return np.array(mi.render(whole, spp=spp, seed=seed))
 
 
 def error_beyond_noise(image, first, second):

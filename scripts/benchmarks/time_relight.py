@@ -71,12 +71,17 @@ def first_sight(cases):
     return rows, ready
 
 
-def against_stock(sky, scene, image, spp):
-    """The error of our image, and the seconds in which stock Mitsuba would match it."""
-    (first, seconds), (second, _) = (stock(sky, scene, spp, seed, "multijitter") for seed in (1, 2))
-    error = error_beyond_noise(image, first, second)
+def against_stock(sky, scene, image, spp, pixels=...):
+    """The error of our image's `pixels`, and the seconds in which stock Mitsuba would match it."""
+
+    def peer(spp, seed, sampler="ldsampler"):
+        theirs, seconds = stock(sky, scene, spp, seed, sampler)
+        return theirs[pixels], seconds
+
+    (first, seconds), (second, _) = (peer(spp, seed, "multijitter") for seed in (1, 2))
+    error = error_beyond_noise(image[pixels], first, second)
     # ldsampler is the less noisy, until its bias shows.
-    steps = [stock(sky, scene, count, seed=3) for count in (spp // 16, spp // 4, spp)]
+    steps = [peer(count, seed=3) for count in (spp // 16, spp // 4, spp)]
     errors = [error_beyond_noise(step, first, second) for step, _ in steps]
     times = [step_seconds for _, step_seconds in steps]
     # Half the squared difference of two renders is the variance of each.
@@ -85,7 +90,7 @@ def against_stock(sky, scene, image, spp):
         errors[-1], times[-1] = noise, seconds
     wanted = max(error, LEAST_ERROR)
     if wanted < errors[-1]:
-        fewer, _ = stock(sky, scene, spp // 4, 4, "multijitter")
+        fewer, _ = peer(spp // 4, 4, "multijitter")
         rate = np.log(error_beyond_noise(fewer, first, second) / noise) / np.log(4)
         return error, times[-1] * (errors[-1] / wanted) ** (1 / np.clip(rate, *CONVERGENCE_RANGE))
     return error, np.exp(np.interp(-np.log(wanted), -np.log(errors), np.log(times)))
