@@ -56,6 +56,7 @@ def test_a_page_runs(page, here, jit):
         Path("runs/dc").mkdir(exist_ok=True)
         np.save(f"runs/dc/{name}.npy", resample(sky, "skyangular", 32).radiance)
     Path("yard.xml").write_text(scene_xml(ground()))
+    Path("model.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
 
     for language, text in steps(page):
         if language == "python":
