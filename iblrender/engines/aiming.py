@@ -95,6 +95,8 @@ class Targets:
         self.count = len(targets)
         self.area = float(sum(np.pi * target.sphere[3] ** 2 for target in targets))
         """The area that the rays must cover."""
+        self.even_area = self.count * float(max(np.pi * each.sphere[3] ** 2 for each in targets))
+        """That area, were every target as large as the largest."""
         self._spheres = to_floats(np.array([target.sphere for target in targets]))
         self._shells = to_floats(np.array([target.shell for target in targets]))
         blocks = [

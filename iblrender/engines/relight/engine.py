@@ -37,7 +37,8 @@ class RelightEngine:
         if description.hides_sky:
             self.open_sky = None
         sizes = BinSizes(*traced.bin_sizes.tolist())
-        self.caustics = Caustics(self.scene, sizes, traced.bin_keys, bins) if bins else None
+        built_in = description.scene.built_in
+        self.caustics = bins and Caustics(self.scene, sizes, traced.bin_keys, bins, built_in)
         self.spots = traced.spots and Spots(self.scene, traced.spots, self.pixels)
 
     def render(self, lights: Sequence[Light], seed: int) -> list[FloatArray]:

@@ -20,11 +20,16 @@ from iblrender.engines.relight.links import DeviceLinks
 _PHOTONS_PER_BIN = 7.0  # of the area that they cover, if the peaks gave all the light
 _FEWEST_PHOTONS = 2**13
 _SMALLEST_SIDE, _MOST_ZOOMED_BINS = 128, 2**16
+# In a user's scene glass may magnify a wide bin. With so many times the rays, whatever is brighter
+# than the open sun goes in fine ones.
+_MARGIN, _MOST_AMPLE_BINS = 4, 2**18
 _CROWD = 800  # rays in a wide bin, from which on fine bins are the more exact
 
 
 class Caustics:
-    def __init__(self, scene: Jit, sizes: BinSizes, keys: IntArray, links: DeviceLinks) -> None:
+    def __init__(
+        self, scene: Jit, sizes: BinSizes, keys: IntArray, links: DeviceLinks, built_in: bool
+    ) -> None:
         self.tracer, self.links, self.bin_count = LightTracer(scene, sizes), links, len(keys)
         # The bins stay in the order of their keys, in which a pixel's lie close together.
         hashes = hashed(keys)
@@ -37,6 +42,10 @@ class Caustics:
         self.covered_bins = self.tracer.aperture_bins
         if self.covered_bins < _MOST_ZOOMED_BINS:
             self.covered_bins = min(self.covered_bins * zoom**2, _MOST_ZOOMED_BINS)
+        if not built_in:
+            # Targets get equal numbers of rays, so the largest decides.
+            ample = _MARGIN * self.tracer.targets.even_area / sizes.surface**2
+            self.covered_bins = max(self.covered_bins, min(ample, _MOST_AMPLE_BINS))
 
     def add(self, image: Jit, lights: Lights, share: float, seed: int) -> None:
         """`share` is that of the peaks in the illumination."""
