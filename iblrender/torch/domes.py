@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
+import numpy as np
 import torch
 
 from iblrender.sky.bands import band_means
@@ -12,6 +13,7 @@ from iblrender.torch.constants import Constants
 
 # Texels of 1.9°: four to the side of a traced scene's cell. More would only cost time.
 _MOST_ROWS, _MOST_COLUMNS = 48, 192
+_STEPS = 16  # within a row of the dome
 
 
 def dome_grid(grid: Grid) -> Grid:
@@ -35,13 +37,29 @@ def resampled(skies: torch.Tensor, grid: Grid, dome: Grid, constants: Constants)
 
     images = skies.flatten(0, 1)
     if grid.projection.cylindrical:
-        moved = times(images, "down", lambda: band_means(grid, dome)[0])
+        moved = times(images, "down", lambda: _row_weights(grid, dome))
         if grid.width != dome.width:
             moved = times(moved.mT, "across", lambda: band_means(grid, dome)[1]).mT
     else:
         # With the batch last, each entry of the plan moves one contiguous run.
         moved = times(images.flatten(1).T[None], "plan", lambda: plan_between(grid, dome, 0))[0].T
     return moved.contiguous().view(-1, 3, *dome.shape)
+
+
+def _row_weights(grid: Grid, dome: Grid) -> Any:
+    """The sparse matrix from a cylinder's rows to the dome's.
+
+    Finer rows are shared between the two nearest, so that a low sun keeps its elevation.
+    """
+    from scipy.sparse import csr_array
+
+    if grid.projection.sky_share * grid.height <= _MOST_ROWS:
+        return band_means(grid, dome)[0]
+    fine = grid_of("skylatlong", dome.height * _STEPS, dome.width)
+    places = ((np.arange(fine.height) + 0.5) / _STEPS - 0.5).clip(0, dome.height - 1)
+    shares = np.maximum(1 - np.abs(places - np.arange(dome.height)[:, None]), 0)
+    weights = shares * fine.solid_angles[:, 0] / dome.solid_angles[:, :1]
+    return csr_array(weights) @ band_means(grid, fine)[0]
 
 
 def _both_ways(matrix: Any) -> list[Any]:
