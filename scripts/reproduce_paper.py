@@ -16,7 +16,8 @@ from iblrender.parametric import fit_sky
 from iblrender.sky import degrade
 from iblrender.sky.reading import write_sky
 from iblrender.sky.sun import brightest_cap
-from iblrender.tables.cells import cell_notes, column, heading
+from iblrender.tables.cells import cell_notes, column
+from iblrender.tables.headings import heading
 from iblrender.tables.markup import markdown
 from iblrender.tables.scores import ranking
 

@@ -24,7 +24,8 @@ from iblrender.parametric import hosek_sky
 from iblrender.sky.directions import angle_between_deg
 from iblrender.sky.display import display_gain
 from iblrender.sky.sun import brightest_cap
-from iblrender.tables.cells import column, heading
+from iblrender.tables.cells import column
+from iblrender.tables.headings import heading
 from iblrender.torch import LightingLoss
 
 HELD_OUT_TURNS = 7  # none but the first is a bearing of the training set
