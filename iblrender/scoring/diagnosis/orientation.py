@@ -33,8 +33,8 @@ def likely_turn(truth: FloatArray, seen: FloatArray) -> Turn | None:
         return None
 
     evidence = (
-        f"undone, its pattern correlates {scores.max():.2f} with the reference's, "
-        f"not {straight[0]:.2f}"
+        f"undone, its pattern correlates {scores.max():.3f} with the reference's, "
+        f"not {straight[0]:.3f}"
     )
     undo = f"--rotate LABEL={-degrees:.1f}" if turned else ""
     if mirrored:
