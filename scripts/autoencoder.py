@@ -12,7 +12,7 @@ from iblrender.torch import LightingLoss
 
 PROJECTION, SIZE = "skyangular", 64
 STEPS, BATCH, LEARNING_RATE = 2000, 8, 3e-3
-WEIGHT = 0.01  # of LightingLoss beside log-L1
+WEIGHT = 0.05  # of LightingLoss beside log-L1
 TRAINING_TURNS = 61  # a prime, so that a sun falls differently on the texels each time
 SUN_GAINS_EV = -4, 1  # without these, a network learns the strengths of a few suns by heart
 FOLDS = 3

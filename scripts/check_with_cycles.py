@@ -10,9 +10,10 @@ from pathlib import Path
 
 import click
 import numpy as np
-from benchmarks.peer import geometric_mean, machine, ours, print_table
+from benchmarks.peer import machine, print_table
 from benchmarks.skies import real_cases
 
+from iblrender import render
 from iblrender.base.color import luminance
 from iblrender.images import read_image, write_image
 from iblrender.rendered import image_error
@@ -58,24 +59,22 @@ def main(folder, samples, out, environment):
 
     rows, passed = [], True
     for scene in "sphere", "shadow":
-        means, errors, shifts, times = [], [], [], []
+        means, errors, shifts = [], [], []
         for case in cases:
-            image, own_seconds = ours(case.sky, scene)
+            image = render(case.sky, scene).image
             theirs = read_image(out / scene / f"{case.name}.exr")
             means.append(abs(luminance(image).mean() / luminance(theirs).mean() - 1))
             errors.append(image_error(image, theirs))
-            times.append((own_seconds, seconds[f"{scene}/{case.name}.exr"]))
             if brightest_cap(case.sky).is_sun and case.kind != "night":
-                shifts.append(
-                    shadow_shift(image, theirs, ours(change_sun(case.sky, gain=0), scene)[0])
-                )
+                sunless = render(change_sun(case.sky, gain=0), scene).image
+                shifts.append(shadow_shift(image, theirs, sunless))
             print(case.name, scene, means[-1], errors[-1], shifts[-1:], file=sys.stderr)
-        own, cycles = map(geometric_mean, zip(*times, strict=True))
+        cycles = np.mean([seconds[f"{scene}/{case.name}.exr"] for case in cases])
         figures = [f"{max(means):.2%}", f"{max(shifts):.2f} px", f"{np.median(errors):.2%}"]
-        rows.append([scene, *figures, f"{cycles:.1f} s", f"{1e3 * own:.1f} ms"])
+        rows.append([scene, *figures, f"{cycles:.1f} s"])
         passed &= max(means) < MEAN_LIMIT and max(shifts) < SHIFT_LIMIT
     header = ["Scene", "Largest gap in the mean", "Largest shift of a shadow", "Median image error"]
-    print_table([*header, "Cycles", "relight"], rows)
+    print_table([*header, "Cycles"], rows)
     raise SystemExit(not passed)
 
 

@@ -21,6 +21,7 @@ from iblrender.figures.style import styled
 from iblrender.metrics import UndefinedError
 from iblrender.metrics.text import number_text
 from iblrender.parametric import hosek_sky
+from iblrender.settings import PRINT_RESOLUTION
 from iblrender.sky.directions import angle_between_deg
 from iblrender.sky.display import display_gain
 from iblrender.sky.sun import brightest_cap
@@ -105,8 +106,9 @@ def draw(networks):
             y = sheet.text(x, 0, tile, label)
             for tensor, gain in zip(batch, gains, strict=True):
                 sky = Sky.from_tensor(tensor, PROJECTION)
-                sheet.fisheye(x, y, tile, shown(sky.radiance, gain))
-                sheet.picture(x, y + tile + GAP, tile, shown(render(sky, "stage").image, gain))
+                stage = render(sky, "stage", resolution=PRINT_RESOLUTION).image
+                sheet.sky(x, y, tile, shown(sky.radiance, gain))
+                sheet.picture(x, y + tile + GAP, tile, shown(stage, gain))
                 y += 2 * (tile + GAP)
         return sheet.finish(y)
 

@@ -1,11 +1,12 @@
 """What importing and starting iblrender may cost, and what it says without its extras."""
 
 import pickle
+import runpy
 import subprocess
 import sys
 
 import pytest
-from support import cli, cloudy, save
+from support import ROOT, cli, cloudy, save
 
 import iblrender
 from iblrender.cli import VERBS
@@ -26,6 +27,16 @@ def test_every_public_name_and_verb_exists():
     assert all(getattr(iblrender, name) for name in iblrender.__all__)
     assert all(verb in cli("--help").stdout for verb in VERBS)
     assert iblrender.__version__ in cli("--version").stdout
+
+
+def test_every_script_can_be_imported(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts/benchmarks")
+    for script in ROOT.glob("scripts/**/*.py"):
+        try:
+            runpy.run_path(str(script))
+        except ImportError as error:
+            if error.name not in ("torch", "bpy"):
+                raise
 
 
 def test_a_render_pickles_with_its_readings_and_without_its_sky():

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import click
+import numpy as np
 from peer import machine, print_table
 from shell import timed, write_pairs
 from skies import sky_files
@@ -65,13 +66,7 @@ def by_size(truth, model, scratch):
             "compare, one pair": ["compare", truth, model, "--out", scratch / truth.stem],
         }
     ) | {
-        "Decoding both files": timed(
-            "-c",
-            DECODE,
-            truth,
-            model,
-            command=[sys.executable],
-        )[0],
+        "Decoding both files": timed("-c", DECODE, truth, model, command=[sys.executable])[0],
         "read_sky()": seconds(read_sky, truth),
         "render(), sphere": seconds(iblrender.render, new(), "sphere"),
         "compare()": seconds(iblrender.compare, new(), new(1)),
@@ -127,6 +122,22 @@ def by_folder(folder, scratch):
     )
 
 
+def in_memory(folder):
+    """For each pair of a batch of small skies, as a validation loop has them."""
+    small = [resample(read_sky(path), "skylatlong", 32).radiance for path in sky_files(folder)]
+    truths = np.stack([np.roll(sky, 29 * turn, axis=1) for turn in range(1, 5) for sky in small])
+    models = np.minimum(np.roll(truths, 1, axis=2), 256)
+    pairs = zip(truths[:, :, ::-1], models[:, :, ::-1], strict=True)
+    times = {
+        "compare() in a loop": seconds(lambda: [iblrender.compare(*map(Sky, p)) for p in pairs]),
+        "score()": seconds(iblrender.score, truths, models),
+        "score(), shadow alone, no diagnosis": seconds(
+            iblrender.score, truths, models, scenes=["shadow"], diagnose=False
+        ),
+    }
+    return {name: took / len(truths) for name, took in times.items()}
+
+
 def print_columns(columns):
     names = next(iter(columns.values()))
     rows = [[name, *(text(column[name]) for column in columns.values())] for name in names]
@@ -146,6 +157,7 @@ def main(folder, large_run, sizes):
     by_size(*written_pair(first, ("skylatlong", 24), scratch), scratch)
     sky = degrade.rotate(second, 100)
     print_columns({n: by_size(*written_pair(sky, SIZES[n], scratch), scratch) for n in sizes})
+    print_columns({"A 32×128 pair of a batch": in_memory(folder)})
     print_columns({f"A folder of {FOLDER_SKIES} 1k skies": by_folder(folder, scratch)})
     runs = [scratch / "folders/run", *filter(None, [large_run])]
     print_columns({f"{len(iblrender.open_run(r).rows):,} pairs": by_run(r, scratch) for r in runs})

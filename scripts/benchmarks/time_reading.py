@@ -1,6 +1,6 @@
 """What reading and preparing a sky costs beside its bare decode, in time and in memory.
 
-Run it as `python scripts/benchmark_reading.py SKY_FOLDER`.
+Run it as `python scripts/benchmarks/time_reading.py SKY_FOLDER`.
 
 The folder must hold a 512×1024 latlong .hdr and .exr. The 16k step needs 4 GB of memory and of
 temporary disk, and Linux or macOS.
