@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from iblrender.base.arrays import FloatArray
-from iblrender.engines.materials import has_delta, is_specular, lobes_by_side, specular_shapes
+from iblrender.engines.materials import (
+    has_delta,
+    is_glossy,
+    is_specular,
+    lobes_by_side,
+    specular_shapes,
+)
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (
     Landing,
@@ -180,11 +186,11 @@ def _find_targets(scene: Jit, shapes: list[tuple[Jit, list[Jit]]]) -> list[_Targ
 
 def _branches(bsdfs: list[Jit]) -> tuple[int, ...]:
     """The branch class of each block: only purely specular materials split a ray."""
-    specular = [bsdf for bsdf in bsdfs if has_delta(bsdf.flags())]
-    splits = [is_specular(bsdf.flags()) for bsdf in specular]
+    shiny = [bsdf for bsdf in bsdfs if has_delta(bsdf.flags()) or is_glossy(bsdf.flags())]
+    splits = [is_specular(bsdf.flags()) for bsdf in shiny]
     if not any(splits):
         return _UNSPLIT_BLOCKS
-    most_lobes = max(len(side) for bsdf in specular for side in lobes_by_side(bsdf))
+    most_lobes = max(len(side) for bsdf in shiny for side in lobes_by_side(bsdf))
     return _MIRROR_BLOCKS if all(splits) and most_lobes == 1 else _GLASS_BLOCKS
 
 

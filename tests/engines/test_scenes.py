@@ -55,6 +55,11 @@ def plan(path):
     ("shapes", "how"),
     [
         pytest.param(instanced(ball(GLASS)) + ball(MIRROR, "-2, 1, 0"), {}, id="instances"),
+        pytest.param(
+            instanced(ball(bsdf("roughconductor")) + ball(MIRROR, "-2, 0.3, 0", 0.3)),
+            {},
+            id="gloss and a mirror in one group",
+        ),
         pytest.param(pane(bsdf("twosided", MIRROR, diffuse(0.3))), {}, id="backed mirror"),
         pytest.param(
             pane(bsdf("mask", diffuse(0.5), opacity=0.3)),
