@@ -44,7 +44,7 @@ class Caustics:
             self.covered_bins = min(self.covered_bins * zoom**2, _MOST_ZOOMED_BINS)
         if not built_in:
             # Targets get equal numbers of rays, so the largest decides.
-            ample = _MARGIN * self.tracer.targets.even_area / sizes.surface**2
+            ample = _MARGIN * zoom**2 * self.tracer.targets.even_area / sizes.surface**2
             self.covered_bins = max(self.covered_bins, min(ample, _MOST_AMPLE_BINS))
 
     def add(self, image: Jit, lights: Lights, share: float, seed: int) -> None:
