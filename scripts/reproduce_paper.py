@@ -28,7 +28,7 @@ FAULTS = {
     "sun moved by 10°": lambda sky: degrade.change_sun(sky, shift_deg=10),
     "sun 4× too strong": lambda sky: degrade.change_sun(sky, gain=4),
     "exposure +0.25 EV": lambda sky: degrade.expose(sky, 0.25),
-    "Hošek-Wilkie, fitted": fit_sky,
+    "parametric, fitted": fit_sky,
 }
 PAPERS_METRICS = (
     "sky.ldr_l1",

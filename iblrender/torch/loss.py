@@ -21,7 +21,7 @@ _DARK_SHARE = 0.01  # of the target's light: below it, errors count in proportio
 _BLACK = 1e-6  # keeps gradients within half precision where the target is black too
 # A matte differs in a few pixels only; this makes a lost sun cost about as much in both terms.
 _SHADOW_SCALE = 200.0
-# The best of 0, 2.5 and 10 on a small autoencoder: see docs/training.md.
+# Chosen on a small autoencoder: see docs/training.md.
 _FLUX_SCALE = 10.0
 
 _Part = Literal["picture", "object", "ground"]
