@@ -65,6 +65,10 @@ def is_glossy(flags: Jit) -> Jit:
     return (flags & int(mi.BSDFFlags.Glossy)) != 0
 
 
+def transmits(flags: Jit) -> Jit:
+    return (flags & int(mi.BSDFFlags.Transmission)) != 0
+
+
 def is_lambertian(flags: Jit) -> Jit:
     return (flags & int(mi.BSDFFlags.All)) == int(mi.BSDFFlags.DiffuseReflection)
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from iblrender.engines.aiming import bounding_sphere
-from iblrender.engines.materials import is_glossy, materials_of
+from iblrender.engines.materials import bends_normals, is_glossy, materials_of, transmits
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.survey import survey
 
@@ -18,12 +18,15 @@ _MOST_MATERIALS = 64  # each costs a comparison wherever a path scatters
 
 
 def small_glossy_materials(scene: Jit) -> list[Jit]:
-    """The glossy BSDFs that only small shapes have."""
+    """The opaque, glossy BSDFs with no bumps that only small shapes have.
+
+    Light that passes through a rough surface lands close by, where bins would misplace it.
+    """
     glossy = [
         (shape, bsdf)
         for shape, bsdfs in materials_of(scene)
         for bsdf in bsdfs
-        if is_glossy(bsdf.flags())
+        if is_glossy(bsdf.flags()) and not (transmits(bsdf.flags()) or bends_normals(bsdf))
     ]
     if not glossy:
         return []

@@ -13,6 +13,7 @@ from iblrender.engines.materials import (
     materials_of,
     nested,
     specular_shapes,
+    transmits,
 )
 from iblrender.engines.native import Jit, mi
 from iblrender.engines.relight.field.limits import find_view_obstacle
@@ -64,7 +65,7 @@ def _bsdfs(scene: Jit) -> set[Jit]:
 def _is_glossy(bsdf: Jit) -> bool:
     """Whether a material is opaque, and rough, coated or Lambertian on each side."""
     classes = {part.class_name() for part in nested(bsdf)} - {"TwoSidedBRDF", "SmoothDiffuse"}
-    return classes <= _GLOSSY and not bsdf.flags() & int(mi.BSDFFlags.Transmission)
+    return classes <= _GLOSSY and not transmits(bsdf.flags())
 
 
 def _is_plain(bsdf: Jit) -> bool:
