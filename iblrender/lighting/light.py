@@ -42,7 +42,8 @@ class Light:
         require_sky(self.sky)
         if self.whole_sphere:
             self.sky.require_whole_sphere()
-        peak, (low, high) = float(self.luminance.max()), _PEAK_RANGE
+        with one_blas_thread():
+            peak, (low, high) = float(self.luminance.max()), _PEAK_RANGE
         if not low <= peak <= high:
             raise InputError(
                 f"{self.sky.name}: its peak luminance, {peak:.3g}, is not between {low:g} and "
