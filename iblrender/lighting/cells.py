@@ -50,7 +50,7 @@ def _reconstruction(rows: int, columns: int, whole_sphere: bool) -> tuple[FloatA
         below = (v > 1)[..., None]
         functions = np.concatenate([functions * ~below, functions[..., ::-1] * below], axis=-1)
     down = np.sum(functions * weight[..., None], axis=1) / weight.sum(axis=1, keepdims=True)
-    across = _column_hats(spread_across(np.arange(columns)[:, None], _QUANTILES, columns)).mean(1)
+    across = _mean_column_hats(spread_across(np.arange(columns)[:, None], _QUANTILES, columns))
     return down.astype(np.float32), (across @ unmix_columns).astype(np.float32)
 
 
@@ -60,7 +60,7 @@ def _hats_from_means() -> tuple[FloatArray, FloatArray]:
     weight = np.sin(v * np.pi / 2)[..., None]
     row_means = np.sum(_row_hats(v) * weight, axis=1) / weight.sum(axis=1)
     u = (np.arange(CELL_COLUMNS)[:, None] + _QUANTILES) / CELL_COLUMNS
-    return np.linalg.inv(row_means), np.linalg.inv(_column_hats(u).mean(axis=1))
+    return np.linalg.inv(row_means), np.linalg.inv(_mean_column_hats(u))
 
 
 def _row_hats(v: FloatArray) -> FloatArray:
@@ -71,6 +71,10 @@ def _row_hats(v: FloatArray) -> FloatArray:
     return np.asarray((rows == above) * (above + 1 - place) + (rows == above + 1) * (place - above))
 
 
-def _column_hats(u: FloatArray) -> FloatArray:
-    offset = (u[..., None] * CELL_COLUMNS - 0.5 - np.arange(CELL_COLUMNS)) % CELL_COLUMNS
-    return np.asarray(np.maximum(1 - np.minimum(offset, CELL_COLUMNS - offset), 0))
+def _mean_column_hats(u: FloatArray) -> FloatArray:
+    """Linear between the centres of the cell columns, and averaged over each row of `u`."""
+    left, share = np.divmod(u * CELL_COLUMNS - 0.5, 1)
+    rows, means = np.arange(len(u))[:, None], np.zeros((len(u), CELL_COLUMNS))
+    for step, weight in enumerate((1 - share, share)):
+        np.add.at(means, (rows, (left.astype(np.intp) + step) % CELL_COLUMNS), weight / u.shape[1])
+    return means
