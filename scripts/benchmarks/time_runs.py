@@ -13,8 +13,9 @@ from shell import timed, write_pairs
 from skies import sky_files
 
 from iblrender import read_sky
-from iblrender.engines import cache_folder
-from iblrender.scene import SCORED_SCENES
+from iblrender.engines import cache_folder, warm_scenes
+from iblrender.scene import BUILT_IN_SCENES, SCORED_SCENES, find_scenes
+from iblrender.settings import Settings
 
 # The floor: a new process that decodes every file, on all the cores that a run may use.
 DECODE = """
@@ -36,7 +37,7 @@ def main(folder, pairs, scratch):
     print(machine(), end="\n\n")
     samples = sky_files(folder)[::8]
     peer = np.mean([sum(stock(read_sky(p), s, 1024)[1] for s in SCORED_SCENES) for p in samples])
-    timed("compare", *samples[:2], "--out", scratch / "warm")
+    warm_scenes(find_scenes(BUILT_IN_SCENES), Settings())
 
     rows = []
     for count in pairs:
