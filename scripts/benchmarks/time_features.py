@@ -9,7 +9,7 @@ import click
 import numpy as np
 from peer import machine, print_table
 from shell import timed, write_pairs
-from skies import sky_files
+from skies import real_cases, sky_files
 
 import iblrender
 from iblrender import Sky, figures, parametric, read_sky, resample, write_sky
@@ -152,11 +152,10 @@ def main(folder, large_run, sizes):
     print(machine(), end="\n\n")
     scratch = Path("outputs/features")
     shutil.rmtree(scratch, ignore_errors=True)
-    first, second = map(read_sky, sky_files(folder)[:2])
+    first, second, *_ = (case.sky for case in real_cases(folder, 1) if case.kind == "sunny")
     # Another sky loads the scenes and the libraries, and compiles the kernels.
     by_size(*written_pair(first, ("skylatlong", 24), scratch), scratch)
-    sky = degrade.rotate(second, 100)
-    print_columns({n: by_size(*written_pair(sky, SIZES[n], scratch), scratch) for n in sizes})
+    print_columns({n: by_size(*written_pair(second, SIZES[n], scratch), scratch) for n in sizes})
     print_columns({"A 32×128 pair of a batch": in_memory(folder)})
     print_columns({f"A folder of {FOLDER_SKIES} 1k skies": by_folder(folder, scratch)})
     runs = [scratch / "folders/run", *filter(None, [large_run])]
