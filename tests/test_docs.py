@@ -44,6 +44,7 @@ RELEASED = [p for p in sorted(ROOT.glob("tests/released/docs-*/*.md")) if not is
     [page for page in (*PAGES, *RELEASED) if list(steps(page))],
     ids=lambda page: page.stem + f"-{page.parent.name}" * (page in RELEASED),
 )
+@pytest.mark.slow
 def test_a_page_runs(page, here, jit):
     if page.stem == "training":
         pytest.importorskip("open_clip", reason="needs the extras")

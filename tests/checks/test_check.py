@@ -202,6 +202,7 @@ def test_a_baseline_of_another_protocol_is_refused():
         assert (refused.exit_code, cause in refused.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_other_seeds_and_the_other_engine_raise_no_alarm():
     fault = {"a": lambda sky: change_sun(sky, gain=0.7, diameter_deg=6)}
     run({"a": SKIES["a"]}, **fault)

@@ -28,6 +28,7 @@ def disagreements(relit, traced):
         lambda sky: change_sun(colour_cast(sky, (1.1, 1, 0.9)), diameter_deg=8, shift_deg=5),
     ],
 )
+@pytest.mark.slow
 def test_every_metric_agrees_within_noise_and_the_stated_bound(spoil):
     truth = cloudy()
     relit, traced = (compare(truth, spoil(truth), engine=e, spp=32) for e in ("relight", "path"))
@@ -46,6 +47,7 @@ def test_the_standard_errors_are_those_of_other_seeds():
         assert 0.4 < np.std([run[name] for run in runs], ddof=1) / stated < 2, name
 
 
+@pytest.mark.slow
 def test_path_gives_every_rendered_metric_a_standard_error():
     scores = compare(cloudy(), cloudy(1), engine="path", resolution=32, spp=32)
     assert set(scores.standard_errors) == {name for name in scores if not name.startswith("sky.")}
@@ -106,6 +108,7 @@ WIRE = (
 )
 
 
+@pytest.mark.slow
 def test_a_users_scene_is_relit(tmp_path):
     path = tmp_path / "yard.xml"
     shapes = ground(0.6) + WALL + WIRE + ball(MIRROR, "0.4, 0.7, 0.5", 0.7)

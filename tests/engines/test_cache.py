@@ -45,6 +45,7 @@ def assert_same(a, b):
     np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-5 * b.mean())
 
 
+@pytest.mark.slow
 def test_cold_warm_damaged_and_edited(cache, traces):
     cold = afresh()
     assert_same(afresh(), cold)
@@ -88,6 +89,7 @@ def test_an_unwritable_folder_only_costs_time(cache, caplog):
     assert "IBLRENDER_CACHE_DIR" in caplog.text
 
 
+@pytest.mark.slow
 def test_two_processes_may_trace_at_once(cache):
     save("sky.exr", SKY)
     command = [*COMMAND, "render", "sky.exr", "--scene", "own.xml", "--out"]
@@ -102,6 +104,7 @@ def test_two_processes_may_trace_at_once(cache):
     assert_same(read_image("0.exr"), afresh())
 
 
+@pytest.mark.slow
 def test_the_order_of_skies_does_not_matter(engine):
     first = render(cloudy(0), "stage", **engine).image
     for other in cloudy(1, 64, elevation_deg=10), cloudy(2, flux=0):

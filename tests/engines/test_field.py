@@ -43,6 +43,7 @@ def four_balls(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_rough_and_coated_materials_with_textures_are_relit_as_stock_mitsuba_lights_them(
     four_balls,
 ):
@@ -72,6 +73,7 @@ def test_the_stage_has_no_dark_line_on_its_horizon():
     assert column.min() == pytest.approx(0.3, rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_wide_ground_leaves_no_black_line_on_the_horizon(tmp_path):
     camera = (
         '<sensor type="perspective"><float name="fov" value="10"/><transform name="to_world">'

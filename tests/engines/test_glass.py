@@ -89,6 +89,7 @@ def test_the_flux_through_the_ball_follows_fresnel(engine):
     assert 1 < reading.transmitted_flux / (np.pi * straight_through()) < 1.02
 
 
+@pytest.mark.slow
 def test_the_light_that_lands_on_the_ground_follows_fresnel(engine, tmp_path):
     """Under a sharp sun, which no camera path finds. A dark ground keeps bounces out of it."""
     path = tmp_path / "ball.xml"
@@ -106,6 +107,7 @@ def test_the_light_that_lands_on_the_ground_follows_fresnel(engine, tmp_path):
     assert excess == pytest.approx(np.pi * landing_within(5.9, height=1.2), rel=0.02)
 
 
+@pytest.mark.slow
 def test_the_focus_probe_agrees_with_an_irradiance_meter():
     sky = sunny(60, diameter_deg=14, rows=256)
     reading = render(sky, "glass").glass

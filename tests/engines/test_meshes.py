@@ -37,6 +37,7 @@ def write_ply(path):
     return path
 
 
+@pytest.mark.slow
 def test_units_place_winding_and_format_do_not_matter(tmp_path):
     plain = render(sunny(rows=32), write_obj(tmp_path / "cube.obj"), **QUICK)
     cube = plain.layout.albedo[..., 0] > 0.5
@@ -73,6 +74,7 @@ def test_a_part_that_is_wound_inside_out_is_lit(tmp_path):
     assert means[0] == pytest.approx(means[1], rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_run_finds_its_mesh_and_material_again(here):
     path = write_obj(here / "cube.obj")
     save("truth.exr", sunny(rows=32))

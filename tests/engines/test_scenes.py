@@ -96,6 +96,7 @@ def test_a_mask_lets_through_its_share_of_a_sharp_sun(tmp_path):
 
 
 @pytest.mark.parametrize("seed", [2, 54, 55])
+@pytest.mark.slow
 def test_a_random_scene_agrees_with_stock(tmp_path, seed):
     gaps = gaps_from_stock(*random_case(seed, tmp_path), spp=128, stock_spp=512)
     assert [gap for gap in gaps if gap.is_miss or gap.standard_error > 0.01] == []
@@ -125,6 +126,7 @@ def test_bumpy_glass_under_a_sharp_sun_is_not_trusted(tmp_path):
     assert abs(found.gap) < 0.01
 
 
+@pytest.mark.slow
 def test_path_brings_the_sun_off_rough_metal_without_fireflies(tmp_path):
     path = write(tmp_path, ball(bsdf("roughconductor", alpha=0.05)), ((0, 7, 2), (0, 0, 0)))
     sky = sunny(30, rows=128)
@@ -137,6 +139,7 @@ def test_path_brings_the_sun_off_rough_metal_without_fireflies(tmp_path):
     assert abs(found.gap) < 0.005
 
 
+@pytest.mark.slow
 def test_relight_bounces_the_sun_from_where_it_lands(tmp_path):
     """A sun that turns within one sky cell moves its spot from the floor onto a black ball."""
     path = write(

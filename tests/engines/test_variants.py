@@ -29,6 +29,7 @@ def python(code, **how):
     return done
 
 
+@pytest.mark.slow
 def test_the_demo_runs_with_no_llvm(here):
     done = process("demo", "--resolution", 32, env=without_llvm())
     assert done.returncode == 0, done.stderr
@@ -52,6 +53,7 @@ def test_a_variant_asked_for_by_name_never_falls_back(here, variant):
     assert done.stderr.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_a_home_that_cannot_be_written_aborts_nothing(here):
     (here / "home").write_text("a file, which not even root can write into")
     done = process("doctor", env=os.environ | {"HOME": str(here / "home")})

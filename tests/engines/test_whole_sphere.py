@@ -39,6 +39,7 @@ def lit_from_below(elevation_deg):
 
 
 @pytest.mark.parametrize("elevation_deg", [-1, -45, -89])
+@pytest.mark.slow
 def test_a_floating_ball_lit_from_below_matches_stock_mitsuba(jit, engine, balls, elevation_deg):
     sky = lit_from_below(elevation_deg)
     ours = render(sky, balls, engine=engine["engine"], spp=2048, whole_sphere=True)
@@ -50,6 +51,7 @@ def test_a_floating_ball_lit_from_below_matches_stock_mitsuba(jit, engine, balls
     assert sky_alone[on_ball].mean() < 0.5 * stock[on_ball].mean()
 
 
+@pytest.mark.slow
 def test_a_mirror_shows_what_lies_below(jit, engine, tmp_path):
     path = floating(tmp_path, ball(MIRROR, "0, 0, 0"), side=48)  # smaller, it blurs the lamp
     lamp, _ = sun(-50, 150, flux=8, diameter_deg=15, rows=64)

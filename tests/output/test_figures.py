@@ -46,6 +46,7 @@ def words_of(figure):
 @pytest.mark.parametrize(
     ("run", "width", "inches"), [("single", "page", 6.875), ("crowded", "column", 3.25)]
 )
+@pytest.mark.slow
 def test_figures_of_a_run_are_legible(request, kind, run, width, inches):
     run = request.getfixturevalue(run)
     figure = getattr(figures, kind)(run, width=width)

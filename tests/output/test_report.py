@@ -244,6 +244,7 @@ def test_at_390_px_no_table_is_cut_off(request, page, run):
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
+@pytest.mark.slow
 def test_every_number_is_printed_on_a4(page, study):
     paper = PrintOptions()
     paper.set_page_size(PrintOptions.A4)
@@ -297,6 +298,7 @@ def test_every_pair_is_pictured_or_else_the_worst_of_each_metric(study, here, mo
         assert sizes[is_pictured].max() == sizes.max()
 
 
+@pytest.mark.slow
 def test_sixty_thousand_pairs_fit_in_15_mb(crowded, here):
     shutil.copytree(crowded.folder, here, dirs_exist_ok=True)
     copies = (

@@ -68,6 +68,7 @@ def test_a_run_is_scored_again_into_its_folder(jit):
     assert open_run("paired").summary["format_version"] == 2
 
 
+@pytest.mark.slow
 def test_a_baseline_checks_a_new_run_and_says_what_moved_by_definition(jit):
     for truth in Path("truth").iterdir():
         save(f"coarse/{truth.name}", resample(read_sky(truth), "latlong", 8))

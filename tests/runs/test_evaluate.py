@@ -72,6 +72,7 @@ def test_the_run_folder_and_its_picture(sets):
     )
 
 
+@pytest.mark.slow
 def test_only_what_changed_is_scored_again(sets, scored):
     evaluate("truth", {"clipped": "clipped"}, **QUICK)
     scored.clear()
@@ -236,6 +237,7 @@ def test_matched_resolution_is_one_grid_for_the_whole_run(sets):
     )
 
 
+@pytest.mark.slow
 def test_the_ranking_does_not_depend_on_what_a_scene_is_called(sets):
     Path("hemisphere.xml").write_text(scene_xml(ground()))
     scenes = ["hemisphere.xml", "sphere"]
@@ -296,6 +298,7 @@ def test_a_scene_that_is_edited_during_a_run_stores_nothing(sets, monkeypatch):
         evaluate("truth/1.exr", "bright/1.exr", out="run", scenes=["own.xml"], engine="path", spp=8)
 
 
+@pytest.mark.slow
 def test_renders_are_kept_on_request(sets):
     evaluate("truth", {"..": "bright"}, **QUICK)
     assert not Path("run/renders").exists()

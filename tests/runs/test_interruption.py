@@ -62,6 +62,7 @@ def assert_resumes(folders):
     assert Path("run/scores.csv").read_text() == folders[2]
 
 
+@pytest.mark.slow
 def test_killed_at_random_moments(here, folders):
     moments = random.Random(0)
     for workers in 2, 1, 1:
@@ -72,6 +73,7 @@ def test_killed_at_random_moments(here, folders):
     assert_resumes(folders)
 
 
+@pytest.mark.slow
 def test_ctrl_c(here, folders):
     with start(folders, 2) as child:
         os.killpg(child.pid, signal.SIGINT)
@@ -84,6 +86,7 @@ def test_ctrl_c(here, folders):
     assert_resumes(folders)
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_up(here, folders):
     import resource
 
@@ -97,6 +100,7 @@ def test_a_disk_that_fills_up(here, folders):
     assert_resumes(folders)
 
 
+@pytest.mark.slow
 def test_a_second_run_is_turned_away(here, folders):
     with open_store(Path("run"), writing=True):
         done = process(*arguments(folders, 1))
@@ -108,6 +112,7 @@ def peak_ratio(reference, candidate):
     return candidate.max() / reference.max()
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker(here, folders, monkeypatch):
     distributed = pytest.importorskip("distributed")
     how = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}

@@ -80,6 +80,7 @@ def test_a_file_that_kills_its_worker_is_named_and_the_rest_are_done():
     assert failure.message.startswith("3: killed its worker")
 
 
+@pytest.mark.slow
 def test_a_run_finishes_and_resumes_past_files_that_kill_workers(here, monkeypatch):
     monkeypatch.setattr("iblrender.evaluation._write_picture", lambda run: None)
     for name in "abc":

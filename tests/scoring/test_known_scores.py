@@ -102,6 +102,7 @@ def test_two_like_suns_leave_direction_undefined(engine):
     assert "two shadows" in shadows(twins, sunny(), engine).reasons["shadow.direction_deg"]
 
 
+@pytest.mark.slow
 def test_scores_are_fair_round_the_compass(engine):
     truth = cloudy(elevation_deg=25)
     spoiled = change_sun(cloudy(1, elevation_deg=25), gain=0.6, diameter_deg=8, shift_deg=12)
