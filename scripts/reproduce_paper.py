@@ -30,14 +30,6 @@ FAULTS = {
     "exposure +0.25 EV": lambda sky: degrade.expose(sky, 0.25),
     "parametric, fitted": fit_sky,
 }
-PAPERS_METRICS = (
-    "sky.ldr_l1",
-    "sky.hdr_l1",
-    "sky.lpips",
-    "sky.clip_iqa",
-    "sky.ev_ratio",
-    "sky.illumination_ratio",
-)
 
 
 def network_outputs(skies):
@@ -66,7 +58,7 @@ def network_outputs(skies):
 def print_tables(overview):
     """Both in the order of the ranking."""
     print(markdown(ranking(overview)))
-    names = [name for name in PAPERS_METRICS if name in overview.metrics]
+    names = list(overview.published_columns)
     columns = [column(overview, name) for name in names]
     rows = [[method, *(cells[method] for cells in columns)] for method in overview.methods]
     print_table(["Method", *(heading(overview, name) for name in names)], rows)
