@@ -86,7 +86,9 @@ def gallery(
         tile = min((sheet.width - left + GAP) / (across + 1) - GAP, _LARGEST_TILE)
         truths = [row[0][1][f"reference/scene/{scene}"] for row in rows.values()]
         down, side, _ = truths[0].shape
-        layout = _Layout(scene, left, tile, tile * down / side, _emptiest_corner(truths), scale)
+        # The stage's top is sky, which an inset may hide however busy it is.
+        corner = (False, False) if scene == "stage" else _emptiest_corner(truths)
+        layout = _Layout(scene, left, tile, tile * down / side, corner, scale)
         sheet.width = layout.x(across + 1) - GAP
 
         y = 0.0
