@@ -84,6 +84,14 @@ def test_path_follows_light_through_a_glazed_room(tmp_path, max_depth):
     assert not found.is_miss
 
 
+@pytest.mark.slow
+def test_a_glazed_room_is_left_to_path(tmp_path):
+    path = write(tmp_path, room(diffuse(0.8), 2.4, GLASS), INSIDE)
+    with pytest.raises(InputError, match="room holds mirrors or glass"):
+        render(WIDE_SUN, path, engine="relight")
+    assert plan(path).engine == "path"
+
+
 def test_a_mask_lets_through_its_share_of_a_sharp_sun(tmp_path):
     """No camera path finds it. The roof is far larger than the view, and black beneath."""
     cover = placed((300, 300, 1), (0, 9, 0), tilt=90)

@@ -21,7 +21,6 @@ from iblrender.sky.projections import dome_directions, dome_solid_angles
 MEAN_BOUND, IMAGE_BOUND = 0.01, 0.03
 _STANDARD_ERRORS = 3.5  # of stock's noise, by which an error must stand out to count
 _NOISIEST_MEAN = 0.05  # a standard error above this would let a gross fault pass
-_AMPLE_DEPTH = 64  # leaves 0.1% of the light of a room of albedo 0.9
 _BLOCKS = 16  # along the longer side; the pixels of each share out stock's noise
 
 # Elevation and azimuth in degrees. An opening that faces any way lets at least one of them in.
@@ -78,8 +77,8 @@ def check_scene(
     square_passes = squares <= np.maximum(IMAGE_BOUND**2, _STANDARD_ERRORS * square_errors)
     against = "stock Mitsuba's under a test sky"
     cause = None
-    if measured["miscounts_depth"]:
-        cause = f"max_depth of {description.max_depth} cuts light short behind mirrors or glass"
+    if measured["is_specular_room"]:
+        cause = "room holds mirrors or glass, where stock Mitsuba's noise would hide a fault"
     elif not gap_passes.all():
         cause = f"mean is {gaps[~gap_passes].max():.1%} off {against}, past {MEAN_BOUND:.0%}"
     elif not square_passes.all():
@@ -109,14 +108,12 @@ def _measure(
         relit = _reduced(relit, view.height, view.width)
         gaps.append(_mean_gap(relit, traced, scored))
         squares.append(_squared_image_error(relit, traced, scored))
-    # The count of bounces leaves out specular events. In a room that can matter, and by less than
-    # stock's noise there would show.
+    # A sun that grazes a pane can leave a room 2% too dark, which stock's noise there hides.
     is_room = isinstance(engine, RelightEngine) and engine.spots
-    miscounts = is_room and stock.has_specular and 0 <= description.max_depth < _AMPLE_DEPTH
     return {
         "mean_gap": np.array(gaps),
         "squared_image_error": np.array(squares),
-        "miscounts_depth": np.array(bool(miscounts)),
+        "is_specular_room": np.array(bool(is_room and stock.has_specular)),
     }
 
 
