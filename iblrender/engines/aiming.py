@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from iblrender.base.arrays import FloatArray
+from iblrender.engines.intersection import is_blocked
 from iblrender.engines.materials import (
     has_delta,
     is_glossy,
@@ -157,7 +158,7 @@ def ray_to_sphere(
     offset = across * disc.x + dr.cross(direction, across) * disc.y
     origin = centre + offset + direction * radius * 1.01
     # Tested apart: a ray that started beyond every occluder would lose its aim to rounding.
-    unblocked = ~scene.ray_test(mi.Ray3f(origin, direction), coherent=True)
+    unblocked = ~is_blocked(scene, mi.Ray3f(origin, direction))
     return mi.Ray3f(origin, -direction), flux * (beams.count * dr.pi * dr.square(radius)), unblocked
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.engines.intersection import first_hit
 from iblrender.engines.materials import is_lambertian, is_specular, specular_shapes
 from iblrender.engines.native import Jit, dr, mi
 
@@ -141,8 +142,8 @@ def follow(
     One uniform number, `choice`, makes all of its Fresnel choices, so that they stay stratified.
     With a `branch` class the first choices are forced; the three classes sum to the whole.
     """
-    hit = scene.ray_intersect(ray, ray_flags=mi.RayFlags.All, coherent=True, active=active)
-    first_hit, weight, events = mi.SurfaceInteraction3f(hit), mi.Color3f(1), mi.UInt32(0)
+    hit = first_hit(scene, ray, active, coherent=True)
+    first, weight, events = mi.SurfaceInteraction3f(hit), mi.Color3f(1), mi.UInt32(0)
     if specular_shapes(scene):
         mode = mi.TransportMode.Importance if from_light else mi.TransportMode.Radiance
         context = mi.BSDFContext(mode)
@@ -166,7 +167,7 @@ def follow(
                 factor *= shading_correction(hit, sample.wo)
             stretched = dr.select(reflected, choice / sample.pdf, 1 - (1 - choice) / sample.pdf)
             choice = dr.select(forced, choice, dr.clip(stretched, 0, 1))
-            onward = scene.ray_intersect(hit.spawn_ray(hit.to_world(sample.wo)))
+            onward = first_hit(scene, hit.spawn_ray(hit.to_world(sample.wo)))
             return onward, weight * factor, events + 1, choice
 
         state = (hit, weight, events, mi.Float(choice))
@@ -175,4 +176,4 @@ def follow(
     if branch is not None:
         # A ray that ends before its forced reflection belongs to the last class alone.
         counted &= (branch == _FORCED_EVENTS) | (events > branch)
-    return Landing(hit, dr.select(counted, weight, 0), events, first_hit)
+    return Landing(hit, dr.select(counted, weight, 0), events, first)

@@ -7,6 +7,7 @@ import numpy as np
 
 from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.engines.aiming import DeviceBeams
+from iblrender.engines.intersection import is_blocked
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import lattice, opaque_uint, scramble, to_uints
 from iblrender.engines.relight.receivers import DeviceReceivers
@@ -161,7 +162,7 @@ class DirectLight:
             size = dr.abs(dr.sum(signed))
             faces = (cosine > 0) & (size > 0)
             ray = mi.Ray3f(position, direction)
-            lit = faces & ~self.scene.ray_test(ray, coherent=True, active=faces)
+            lit = faces & ~is_blocked(self.scene, ray, faces)
             added = *dr.select(lit, signed, 0), *signed, dr.select(lit, size, 0), size
             return number + 1, sums + mi.ArrayXf(*added)
 

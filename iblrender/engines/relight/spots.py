@@ -11,6 +11,7 @@ import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.aiming import DeviceBeams, Targets, ray_to_sphere
+from iblrender.engines.intersection import is_blocked
 from iblrender.engines.materials import specular_shapes
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import (
@@ -231,6 +232,6 @@ def _shine(
     _, total, aim, irradiance = dr.while_loop(start, lambda number, *_: number < taken, add_lamp)
     ray = mi.Ray3f(position, dr.normalize(aim))
     ray.maxt = dr.norm(aim)
-    lit = (total > 0) & ~scene.ray_test(ray, coherent=True, active=total > 0)
+    lit = (total > 0) & ~is_blocked(scene, ray, total > 0)
     radiance = dr.select(lit, albedo * irradiance * stride / (likelihood * samples * dr.pi), 0)
     return np.asarray(np.array(radiance).reshape(3, samples, -1).sum(axis=1))

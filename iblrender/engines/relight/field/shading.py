@@ -6,6 +6,7 @@ import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.aiming import DeviceBeams
+from iblrender.engines.intersection import is_blocked
 from iblrender.engines.loading import Description
 from iblrender.engines.materials import has_delta, has_smooth, specular_shapes
 from iblrender.engines.native import Jit, dr, mi
@@ -174,7 +175,7 @@ class Shader:
             flux *= stride
             cosine = dr.dot(normal, direction)
             lit = cosine > 0
-            lit &= ~self.scene.ray_test(hit.spawn_ray(direction), coherent=True, active=lit)
+            lit &= ~is_blocked(self.scene, hit.spawn_ray(direction), lit)
             value = hit.bsdf().eval(mi.BSDFContext(), hit, hit.to_local(direction), lit)
             added = dr.abs(cosine) * dr.sum(flux)
             return (

@@ -8,6 +8,7 @@ import numpy as np
 from iblrender.base.arrays import FloatArray
 from iblrender.base.color import luminance
 from iblrender.engines.aiming import DeviceBeams, Targets
+from iblrender.engines.intersection import is_blocked
 from iblrender.engines.loading import Description
 from iblrender.engines.materials import is_lambertian, materials_of
 from iblrender.engines.native import Jit, dr, mi
@@ -116,7 +117,7 @@ class Solver:
         cosine = dr.dot(self.normals, direction)
         faces = (cosine > 0) & (dr.max(flux) > 0)
         ray = mi.Ray3f(mi.Point3f(self.positions), direction)
-        lit = faces & ~self.scene.ray_test(ray, coherent=True, active=faces)
+        lit = faces & ~is_blocked(self.scene, ray, faces)
         columns = [*dr.select(lit, flux * cosine * beams.count, 0)]
         if caustics:
             levels = range(self.fine_levels.start)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from iblrender.base.arrays import BoolArray, IntArray
+from iblrender.engines.intersection import is_blocked
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import lattice, opaque_uint
 from iblrender.engines.relight.cells import direction_in_cell
@@ -32,7 +33,7 @@ def classify(scene: Jit, pixels: DeviceReceivers, cells: range, width: int) -> I
         position, normal, weight = pixels.point(pixel, index + _RAYS * cell, across, down)
         counts = dr.max(weight) > 0
         faces = counts & (dr.dot(normal, direction) > 0)
-        lit = faces & ~scene.ray_test(mi.Ray3f(position, direction), coherent=True, active=faces)
+        lit = faces & ~is_blocked(scene, mi.Ray3f(position, direction), faces)
         flag = dr.select(lit, 1, dr.select(counts, mi.UInt32(2), 0))
         return index + 1, seen | dr.select(at_corner, flag << 2, flag)
 
