@@ -39,11 +39,15 @@ _MOST_SHAPES = 256  # more are aimed at all together, or each would get too few 
 _SHELL_GROWTH = 5
 
 
+@dataclass(eq=False)
 class DeviceBeams:
-    def __init__(self, beams: Beams) -> None:
-        self.count = len(beams.cell)
-        self.directions = to_floats(beams.directions)
-        self.flux = to_floats(beams.flux)
+    count: int
+    directions: Jit
+    flux: Jit
+
+    @staticmethod
+    def of(beams: Beams) -> "DeviceBeams":
+        return DeviceBeams(len(beams.cell), to_floats(beams.directions), to_floats(beams.flux))
 
     def at(self, index: Jit) -> tuple[Jit, Jit]:
         direction = dr.gather(mi.Vector3f, self.directions, index)
@@ -118,11 +122,17 @@ class Targets:
                 dr.scatter(self._shapes, mi.ShapePtr(target.shape), mi.UInt32(number))
         dr.eval(self._shapes)
 
+    def launched(self, rays: float) -> int:
+        """How many rays `launch` sends when asked for so many."""
+        return self.count * _BLOCKS_PER_TARGET << self._block_bits(rays)
+
+    def _block_bits(self, rays: float) -> int:
+        return max(_FEWEST_BLOCK_BITS, round(math.log2(rays / (self.count * _BLOCKS_PER_TARGET))))
+
     def launch(self, beams: DeviceBeams, rays: float, seed: Jit) -> Launch:
         """About so many rays, which together carry the beams' light to every target."""
-        all_blocks = self.count * _BLOCKS_PER_TARGET
-        bits = max(_FEWEST_BLOCK_BITS, round(math.log2(rays / all_blocks)))
-        lane, block_bits = dr.arange(mi.UInt32, all_blocks << bits), opaque_uint(bits)
+        lane = dr.arange(mi.UInt32, self.launched(rays))
+        block_bits = opaque_uint(self._block_bits(rays))
         branch, block, blocks, target = dr.gather(mi.Vector4u, self._blocks, lane >> block_bits)
         index = (block << block_bits) + (lane - (lane >> block_bits << block_bits))
         stream = scramble(seed) + target * _BLOCKS_PER_TARGET + branch

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from iblrender.base.arrays import IntArray
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import Landing
 from iblrender.engines.survey import survey
@@ -45,6 +46,11 @@ def surface_key(point: Jit, normal: Jit, size: float, wide: bool = False) -> tup
     """The cube that a point lies in, and whether it is within the grid's reach."""
     side = dr.select(dr.dot(normal, mi.Vector3f(_SIDE_AXIS)) > 0, mi.UInt64(1), mi.UInt64(0))
     return _pack(point / (size * WIDENING**wide), side + _WIDE_KIND * wide)
+
+
+def count_fine(keys: IntArray) -> int:
+    """How many keys are not of wide bins. In sorted keys, those come first."""
+    return int(np.count_nonzero(keys < np.uint64(_WIDE_KIND << 3 * _AXIS_BITS)))
 
 
 def sky_bin(direction: Jit, size: float) -> Jit:

@@ -1,5 +1,7 @@
 """The radiance of a dome in any direction, from inside a kernel."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from iblrender.base.arrays import FloatArray
@@ -21,14 +23,20 @@ def dome_direction(u: Jit, v: Jit) -> Jit:
     return mi.Vector3f(sin_zenith * sin_azimuth, cos_zenith, -sin_zenith * cos_azimuth)
 
 
+@dataclass(eq=False)
 class DeviceDome:
     """Unlike an `envmap`, it builds no sampling table, so it costs one copy at most to make."""
 
-    def __init__(self, dome: FloatArray, whole_sphere: bool = False) -> None:
-        self.lowest_v = lowest_v(whole_sphere)
-        self.rows, self.columns = (opaque_uint(size) for size in dome.shape[:2])
+    lowest_v: int
+    rows: Jit
+    columns: Jit
+    texels: Jit
+
+    @staticmethod
+    def of(dome: FloatArray, whole_sphere: bool = False) -> "DeviceDome":
         # Not `to_floats`: texels are gathered one float at a time, which needs no alignment.
-        self.texels = mi.Float(np.ascontiguousarray(dome, np.float32).ravel())
+        texels = mi.Float(np.ascontiguousarray(dome, np.float32).ravel())
+        return DeviceDome(lowest_v(whole_sphere), *map(opaque_uint, dome.shape[:2]), texels)
 
     def radiance(self, direction: Jit, active: Jit = True) -> Jit:
         """Bilinear between texel centres, and black below the dome."""

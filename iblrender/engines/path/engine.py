@@ -63,15 +63,15 @@ class PathEngine:
             return replace(traced, untrusted=f"{cause}; {llvm_remedy()}")
         if not self.draws_sky or self.description.scene.plan_view:
             return traced
-        sky = self._open_sky(DeviceDome(light.dome, light.whole_sphere), spp, seed)
+        sky = self._open_sky(DeviceDome.of(light.dome, light.whole_sphere), spp, seed)
         return Traced(traced.image + sky.image, traced.half_difference + sky.half_difference)
 
     def _with_photons(self, targets: Targets, light: Light, spp: int, seed: int) -> Traced:
-        smooth = DeviceDome(light.peaks.removed_from(light.dome), light.whole_sphere)
-        backdrop = DeviceDome(light.dome, light.whole_sphere) if self.draws_sky else None
+        smooth = DeviceDome.of(light.peaks.removed_from(light.dome), light.whole_sphere)
+        backdrop = DeviceDome.of(light.dome, light.whole_sphere) if self.draws_sky else None
         # Bins blur a glint, so they serve only where a camera ray would too seldom find it.
         bins_glints = has_sharp_peaks(light)
-        mirrored = DeviceDome(
+        mirrored = DeviceDome.of(
             light.peaks.removed_from(light.dome) if bins_glints else light.dome, light.whole_sphere
         )
 

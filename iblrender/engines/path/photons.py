@@ -50,7 +50,7 @@ def trace_photons(
     """
     if not len(beams.cell):
         return Photons(np.zeros(0, np.uint64), *(np.zeros((0, n), np.float32) for n in (3, 4)))
-    device_beams, stream = DeviceBeams(beams), opaque_uint(seed)
+    device_beams, stream = DeviceBeams.of(beams), opaque_uint(seed)
     launch = targets.launch(device_beams, count, stream)
     sampler = mi.load_dict({"type": "independent"})
     sampler.seed(scramble(stream), dr.width(launch.ray))

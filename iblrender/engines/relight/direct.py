@@ -7,10 +7,7 @@ import numpy as np
 
 from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.engines.aiming import DeviceBeams
-from iblrender.engines.intersection import is_blocked
-from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.rays import lattice, opaque_uint, scramble, to_uints
-from iblrender.engines.relight.receivers import DeviceReceivers
+from iblrender.engines.relight.shadow_rays import ShadowRays
 from iblrender.engines.relight.tracing.visibility import LIT, PARTIAL
 from iblrender.lighting.beams import Beams
 
@@ -37,7 +34,7 @@ class Lights:
 
     @staticmethod
     def of(beams: Beams) -> "Lights":
-        return Lights(DeviceBeams(beams), *beams.by_cell)
+        return Lights(DeviceBeams.of(beams), *beams.by_cell)
 
     def __getitem__(self, chosen: slice) -> "Lights":
         names = ("cell", "beam_range", "moment", "flux")
@@ -51,8 +48,7 @@ class DirectLight:
     A pair is a light and a receiver that sees only a part of it, and so needs shadow rays.
     """
 
-    scene: Jit
-    receivers: DeviceReceivers
+    rays: ShadowRays
     lights: Lights
     states: IntArray
     """Each receiver's view of each light, (lights, receivers)."""
@@ -64,12 +60,12 @@ class DirectLight:
         Rays go where their noise would show most against that sum. A pair gets `rays` of them if
         its light is all that its receiver has.
         """
-        radiance = other + self._unshadowed(self.states == LIT, self.receivers.moment)
+        radiance = other + self._unshadowed(self.states == LIT, self.rays.receivers.moment)
         partial = self.states == PARTIAL
         edge = np.flatnonzero(partial.any(axis=0))
         if not len(edge):
             return radiance
-        partial, moment = partial.take(edge, axis=1), self.receivers.moment.take(edge, axis=2)
+        partial, moment = partial.take(edge, axis=1), self.rays.receivers.moment.take(edge, axis=2)
         unshadowed = self._unshadowed(partial, moment)
 
         half_lit = np.maximum(unshadowed.sum(axis=0), 0) / 2
@@ -89,9 +85,9 @@ class DirectLight:
     def apart(self, rays: int) -> FloatArray:
         """Radiance under each light alone, (3, lights, receivers). `rays` is a power of two."""
         moment = self.lights.moment / np.float32(np.pi)
-        radiance = np.stack([moment[..., c] @ self.receivers.moment[:, c] for c in range(3)])
+        radiance = np.stack([moment[..., c] @ self.rays.receivers.moment[:, c] for c in range(3)])
         flat, pairs = radiance.reshape(3, -1), np.flatnonzero(self.states == PARTIAL)
-        light, receiver = _unravelled(pairs, self.receivers.count)
+        light, receiver = _unravelled(pairs, self.rays.receivers.count)
         sums = self._trace(light, receiver, np.full(len(pairs), rays), rays)
         corrected = _corrected(sums, flat.take(pairs, axis=1))
         radiance *= self.states == LIT
@@ -113,7 +109,7 @@ class DirectLight:
         return np.asarray(np.maximum(np.abs(lights @ receivers), _GRAZING * head_on))
 
     def _trace(self, light: IntArray, receiver: IntArray, rays: IntArray, first: int) -> FloatArray:
-        """Each pair's estimates of the radiances that `_cast` sums, (8, pairs).
+        """Each pair's estimates of the radiances that `ShadowRays` sums, (8, pairs).
 
         A pair gets more than the `first` of its `rays` only if some were lit and some were not.
         """
@@ -133,41 +129,10 @@ class DirectLight:
         return sums
 
     def _launch(self, light: IntArray, *others: IntArray | int) -> FloatArray:
-        """`_cast`, for lanes of light, receiver, first ray and number of rays."""
-        # Spare lanes and rows keep a list of one from becoming a constant of a new kernel.
-        lanes = np.zeros((4, len(light) + 2), np.uint32)
-        for row, column in zip(lanes, (light, *others), strict=True):
-            row[:-2] = column
-        ranges = to_uints(np.concatenate([self.lights.beam_range] * 2))
-        sums = self._cast(mi.Vector4u(*map(to_uints, lanes)), ranges)
-        dr.eval(sums)
-        return np.stack([np.asarray(row)[:-2] for row in sums])
-
-    def _cast(self, lanes: Jit, ranges: Jit) -> Jit:
-        """Sums over each lane's shadow rays: lit RGB, unshadowed RGB, and the sizes of the two."""
-        light, receiver, first_ray, rays = lanes
-        first_beam, beam_count = dr.gather(mi.Vector2u, ranges, light)
-        stream = scramble(scramble(scramble(opaque_uint(self.seed)) + light) + receiver)
-
-        def cast_one(number: Jit, sums: Jit) -> tuple[Jit, Jit]:
-            # Any aligned run of a receiver's points is well spread, so each light takes its own.
-            index = (first_ray + number) ^ (stream >> 24)
-            beam = first_beam + mi.UInt32(lattice(index, 2, stream) * mi.Float(beam_count))
-            direction, flux = self.lights.beams.at(beam)
-            across, down = lattice(index, 0, stream), lattice(index, 1, stream)
-            position, normal, weight = self.receivers.point(receiver, index, across, down)
-
-            cosine = dr.dot(normal, direction)
-            signed = weight * flux * cosine
-            size = dr.abs(dr.sum(signed))
-            faces = (cosine > 0) & (size > 0)
-            ray = mi.Ray3f(position, direction)
-            lit = faces & ~is_blocked(self.scene, ray, faces)
-            added = *dr.select(lit, signed, 0), *signed, dr.select(lit, size, 0), size
-            return number + 1, sums + mi.ArrayXf(*added)
-
-        state = mi.UInt32(0), mi.ArrayXf(*[0.0] * 8)
-        return dr.while_loop(state, lambda number, _: number < rays, cast_one, mode="symbolic")[1]
+        """The sums for lanes of light, receiver, first ray and number of rays."""
+        first_beam, beam_count = self.lights.beam_range.T
+        lanes = first_beam.take(light), beam_count.take(light), *others
+        return self.rays.sums(self.lights.beams, self.seed, *lanes)
 
 
 def _ray_bits(shares: FloatArray, rays_for_all: float) -> IntArray:

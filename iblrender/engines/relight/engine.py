@@ -10,11 +10,13 @@ from iblrender.engines.bins import BinSizes
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.relight.direct import DirectLight, Lights
-from iblrender.engines.relight.gathering import Caustics
+from iblrender.engines.relight.gathering import Caustics, Photons
 from iblrender.engines.relight.links import DeviceLinks
 from iblrender.engines.relight.receivers import DeviceReceivers
+from iblrender.engines.relight.shadow_rays import ShadowRays
 from iblrender.engines.relight.spots import Spots
 from iblrender.engines.relight.tracing.traced import traced_scene
+from iblrender.engines.replay import replayed
 from iblrender.engines.sky_lookup import DeviceDome
 from iblrender.lighting.light import Light
 
@@ -40,6 +42,10 @@ class RelightEngine:
         built_in = description.scene.built_in
         self.caustics = bins and Caustics(self.scene, sizes, traced.bin_keys, bins, built_in)
         self.spots = traced.spots and Spots(self.scene, traced.spots, self.pixels)
+        self.shadow_rays = ShadowRays(self.scene, self.pixels)
+        self._replayed_links = replayed(
+            self._follow_links, self.caustics, self.open_sky, self.mirrored_sky
+        )
 
     def render(self, lights: Sequence[Light], seed: int) -> list[FloatArray]:
         """A picture, (height, width, 3), for each light."""
@@ -59,9 +65,7 @@ class RelightEngine:
         if seen is not None:
             image += np.asarray(seen).reshape(3, -1)
         if lights:
-            direct = DirectLight(
-                self.scene, self.pixels, lights, self.response.states[lights.cell], seed
-            )
+            direct = DirectLight(self.shadow_rays, lights, self.response.states[lights.cell], seed)
             image = direct.added_to(image, _RAYS_BESIDE_CAUSTICS if self.caustics else _RAYS)
         # Truncating the rank leaves ripples, which in a pitch-black shadow can dip below zero.
         return np.stack(list(np.maximum(image, 0)), axis=-1).reshape(self.description.height, -1, 3)
@@ -69,17 +73,25 @@ class RelightEngine:
     def _sky_and_caustics(self, light: Light, lights: Lights | None, seed: int) -> Jit:
         if not (self.open_sky or self.mirrored_sky or self.caustics):
             return None
+        photons = None
+        if self.caustics and lights:
+            photons = self.caustics.photons(lights, float(_share_of(lights, light).sum()), seed)
+        whole = self.open_sky and DeviceDome.of(light.dome, light.whole_sphere)
+        smooth = self.mirrored_sky and DeviceDome.of(
+            light.peaks.removed_from(light.dome), light.whole_sphere
+        )
+        return self._replayed_links(photons, whole, smooth)
+
+    def _follow_links(
+        self, photons: Photons | None, whole: DeviceDome | None, smooth: DeviceDome | None
+    ) -> Jit:
         # In Float64, so that the order of the threads leaves no trace in the sums.
         image = dr.zeros(mi.Float64, 3 * self.description.pixels)
-        if self.caustics and lights:
-            self.caustics.add(image, lights, float(_share_of(lights, light).sum()), seed)
-        if self.open_sky:
-            self.open_sky.add(image, DeviceDome(light.dome, light.whole_sphere).radiance)
-        if self.mirrored_sky:
-            self.mirrored_sky.add(
-                image, DeviceDome(light.peaks.removed_from(light.dome), light.whole_sphere).radiance
-            )
-        dr.eval(image)
+        if self.caustics and photons:
+            self.caustics.add(image, photons)
+        for links, dome in (self.open_sky, whole), (self.mirrored_sky, smooth):
+            if links and dome:
+                links.add(image, dome.radiance)
         return image
 
 

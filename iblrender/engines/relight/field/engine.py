@@ -45,14 +45,14 @@ class FieldEngine:
 
     def _lighting(self, light: Light, seed: int) -> Lighting:
         beams = light.beams_from(seed) if light.peaks else _dark_beams()
-        on_device = DeviceBeams(beams)
+        on_device = DeviceBeams.of(beams)
         moment = beams.flux.T @ beams.directions
         flux = np.bincount(beams.cell, beams.flux.sum(axis=1), ALL_CELLS)
         sharp = (flux > _SHARP_PEAK * flux.sum()).reshape(-1, CELL_COLUMNS)
         near_sharp = grown(np.pad(sharp, ((0, 0), (1, 1)), mode="wrap"))[:, 1:-1]
         return Lighting(
             self.solver.solve(light, beams, on_device, seed),
-            DeviceDome(light.dome, light.whole_sphere),
+            DeviceDome.of(light.dome, light.whole_sphere),
             on_device,
             opaque_uint(_shadow_rays(light, beams)),
             [mi.Vector3f(*(dr.opaque(mi.Float, x) for x in row)) for row in moment.tolist()],

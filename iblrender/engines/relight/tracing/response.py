@@ -13,6 +13,7 @@ from iblrender.engines.relight.direct import DirectLight, Lights
 from iblrender.engines.relight.interior import ENCLOSED, DeviceInterior, find_interior
 from iblrender.engines.relight.low_rank import lit_pixels
 from iblrender.engines.relight.receivers import DeviceReceivers
+from iblrender.engines.relight.shadow_rays import ShadowRays
 from iblrender.engines.relight.spots import SpotResponse
 from iblrender.engines.relight.tracing.bounce import gather_bounce, landing_points
 from iblrender.engines.relight.tracing.exchange import Exchange
@@ -58,7 +59,7 @@ def trace_response(
 ) -> tuple[Response, SpotResponse | None]:
     name = description.scene.name
     count = cell_count(description.whole_sphere)
-    lights = Lights.of(cell_beams(16, count))
+    lights, caster = Lights.of(cell_beams(16, count)), ShadowRays(scene, pixels)
     bands = [range(start, start + CELL_COLUMNS) for start in range(0, count, CELL_COLUMNS)]
     # Radiance per unit flux: (channel, pixel, smooth or peak, cell).
     matrix = np.zeros((3, pixels.count, 2, count), np.float32)
@@ -66,9 +67,7 @@ def trace_response(
     for band in track(bands, f"Tracing {name} (once): direct light"):
         cells = slice(band.start, band.stop)
         states[cells] = classify(scene, pixels, band, description.width)
-        matrix[:, :, 0, cells] = _each_alone(
-            scene, pixels, lights[cells], states[cells], _DIRECT_RAYS
-        )
+        matrix[:, :, 0, cells] = _each_alone(caster, lights[cells], states[cells], _DIRECT_RAYS)
 
     spots = _add_bounced_light(matrix, scene, description, pixels, lights)
 
@@ -81,15 +80,9 @@ def trace_response(
     return Response(states, np.ascontiguousarray(blocks), coefficients, tint), spots
 
 
-def _each_alone(
-    scene: Jit, receivers: DeviceReceivers, lights: Lights, states: IntArray, rays: int
-) -> FloatArray:
+def _each_alone(caster: ShadowRays, lights: Lights, states: IntArray, rays: int) -> FloatArray:
     """Direct light, (3, receivers, lights)."""
-    return (
-        DirectLight(scene, receivers, lights, states, int(lights.cell[0]))
-        .apart(rays)
-        .swapaxes(1, 2)
-    )
+    return DirectLight(caster, lights, states, int(lights.cell[0])).apart(rays).swapaxes(1, 2)
 
 
 def _add_bounced_light(
@@ -135,7 +128,7 @@ def _patch_radiance(
     """
     cells, receivers = len(lights.cell), DeviceReceivers(patches.receivers)
     everywhere = np.full((cells, receivers.count), PARTIAL, np.uint8)
-    first = _each_alone(scene, receivers, lights, everywhere, _PATCH_DIRECT_RAYS).copy()
+    first = _each_alone(ShadowRays(scene, receivers), lights, everywhere, _PATCH_DIRECT_RAYS).copy()
     exchange = np.empty((3, receivers.count, receivers.count), np.float32)
     from_interior = np.empty_like(exchange)
     for part in gather_bounce(scene, receivers, patches, cells, _PATCH_BOUNCE_RAYS):
