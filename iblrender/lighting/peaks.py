@@ -8,6 +8,7 @@ from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.lighting.cell_grid import cell_of, lowest_v, row_solid_angles
 
 PEAK_LEVEL = 8.0  # times the mean of the capped sky
+_SAMPLED_ROWS = 64  # are plenty for the mean of a capped sky
 _CAPPING_ROUNDS = 6  # a sky that is all sun never settles; six rounds leave it under 1e-5
 # A cell's peaks with less than this share of a surface's light are not worth their own rays.
 _FAINT_SHARE = 0.008
@@ -41,8 +42,7 @@ def find_peaks(
     """`irradiance` is a typical surface's luminous irradiance, against which a peak is faint."""
     rows, columns = luminance.shape
     solid_angles = row_solid_angles(rows, columns, whole_sphere)[:, 0]
-    # Every second texel each way is plenty for the mean of a capped sky.
-    step = 2 if rows >= 128 else 1
+    step = max(rows // _SAMPLED_ROWS, 1)
     sparse, weights = np.ascontiguousarray(luminance[::step, ::step]), solid_angles[::step]
     weights = (weights / weights.sum()).astype(np.float32)
     level, brightest = np.inf, float(sparse.max())

@@ -1,22 +1,22 @@
 """Light that beams bring straight to receivers: exact where no shadow falls, traced at edges."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.engines.aiming import DeviceBeams
-from iblrender.engines.relight.shadow_rays import ShadowRays
+from iblrender.engines.relight.shadow_rays import Budget, Lanes, ShadowRays
 from iblrender.engines.relight.tracing.visibility import LIT, PARTIAL
 from iblrender.lighting.beams import Beams
 
-_RAYS_POWER = 0.8  # the best split of rays, where an edge's error falls as their number to the 3/4
-_FEWEST_RAYS, _MOST_RAYS = 2, 256
-# A pixel gets the rest of its rays only if its first ones disagree: most lie beside the edge.
+_MOST_RAYS = 256  # from one pixel to one light
+# A pixel gets the rest of its rays only if its first ones disagree.
 _FIRST_SHARE = 0.3  # of the rays for all of a pixel's light
+_LIGHTS_PER_LANE = 24  # their bits fit in a float32
 _PACKET, _PARTS = 16, 32  # lanes that a processor runs as one, and parts that its cores share out
-_GRAZING = 0.15  # the least cosine that rays are shared out by, as it varies within a pixel
 _TINY = 1e-30
 
 
@@ -36,109 +36,99 @@ class Lights:
     def of(beams: Beams) -> "Lights":
         return Lights(DeviceBeams.of(beams), *beams.by_cell)
 
-    def __getitem__(self, chosen: slice) -> "Lights":
+    def __getitem__(self, chosen: slice | IntArray) -> "Lights":
         names = ("cell", "beam_range", "moment", "flux")
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
 
-@dataclass(frozen=True, eq=False)
-class DirectLight:
-    """The light that some lights bring to some receivers.
+def direct_light(
+    caster: ShadowRays, lights: Lights, states: IntArray, other: FloatArray, rays: float, seed: int
+) -> Callable[[], FloatArray]:
+    """Start the shadow rays. The function that is returned gives the radiance, (3, receivers).
 
-    A pair is a light and a receiver that sees only a part of it, and so needs shadow rays.
+    `states` is each receiver's view of each cell, and `other` about the R + G + B of all its other
+    light. Rays go where their noise would show most. A light gets `rays` of them from a receiver
+    that has no other.
     """
+    lights = lights[np.argsort(lights.flux.sum(axis=1))]
+    states, moment = states[lights.cell], caster.receivers.moment
+    radiance = _unshadowed(lights, (states == LIT).astype(np.float32), moment)
+    edge = _edge_receivers(states == PARTIAL)
+    if not len(edge):
+        return lambda: radiance
+    partial = (states.take(edge, axis=1) == PARTIAL).astype(np.float32)
+    moment = moment.take(edge, axis=2)
+    unshadowed = _unshadowed(lights, partial, moment)
 
-    rays: ShadowRays
-    lights: Lights
-    states: IntArray
-    """Each receiver's view of each light, (lights, receivers)."""
-    seed: int
+    expected, half_lit = other + radiance.sum(axis=0), np.maximum(unshadowed.sum(axis=0), 0) / 2
+    scale = np.maximum(expected[edge] + half_lit, (expected.sum() + half_lit.sum()) / len(expected))
+    unit = max(float(scale.max()), _TINY)  # keeps the squares within float32
+    strengths = lights.moment.sum(axis=2) / np.float32(3 * np.pi * unit)
+    per_run = 2 ** round(math.log2(_FIRST_SHARE * rays))
+    budget = Budget.of(
+        lights.beams, strengths, lights.beam_range, (rays, _MOST_RAYS, per_run), seed
+    )
+    lanes = _lanes(edge, partial, moment.sum(axis=1) / np.maximum(scale / unit, _TINY))
+    first_run = caster.start(budget, lanes)
 
-    def added_to(self, other: FloatArray, rays: float) -> FloatArray:
-        """The radiance `other` plus that under all the lights, both (3, receivers).
-
-        Rays go where their noise would show most against that sum. A pair gets `rays` of them if
-        its light is all that its receiver has.
-        """
-        radiance = other + self._unshadowed(self.states == LIT, self.rays.receivers.moment)
-        partial = self.states == PARTIAL
-        edge = np.flatnonzero(partial.any(axis=0))
-        if not len(edge):
-            return radiance
-        partial, moment = partial.take(edge, axis=1), self.rays.receivers.moment.take(edge, axis=2)
-        unshadowed = self._unshadowed(partial, moment)
-
-        half_lit = np.maximum(unshadowed.sum(axis=0), 0) / 2
-        mean = (radiance.sum() + half_lit.sum()) / radiance.shape[1]
-        scale = np.maximum(radiance.take(edge, axis=1).sum(axis=0) + half_lit, mean)
-        pairs = np.flatnonzero(partial)
-        bits = _ray_bits(self._shares(moment, scale).take(pairs), rays)
-        order = _balanced_order(bits)
-        light, slot = _unravelled(pairs[order], len(edge))
-
-        most, first = np.left_shift(1, bits[order], dtype=np.int32), _FIRST_SHARE * rays
-        sums = self._trace(light, edge[slot], most, 2 ** round(math.log2(first)))
-        by_receiver = np.array([np.bincount(slot, row, len(edge)) for row in sums], float)
-        radiance[:, edge] += _corrected(by_receiver, unshadowed)
+    def finish() -> FloatArray:
+        sums, unsure = first_run()
+        _add_further_runs(
+            sums, caster, budget, replace(lanes, lights=unsure), _MOST_RAYS // per_run
+        )
+        radiance[:, edge] += _corrected(sums.reshape(8, -1, len(edge)).sum(axis=1), unshadowed)
         return radiance
 
-    def apart(self, rays: int) -> FloatArray:
-        """Radiance under each light alone, (3, lights, receivers). `rays` is a power of two."""
-        moment = self.lights.moment / np.float32(np.pi)
-        radiance = np.stack([moment[..., c] @ self.rays.receivers.moment[:, c] for c in range(3)])
-        flat, pairs = radiance.reshape(3, -1), np.flatnonzero(self.states == PARTIAL)
-        light, receiver = _unravelled(pairs, self.rays.receivers.count)
-        sums = self._trace(light, receiver, np.full(len(pairs), rays), rays)
-        corrected = _corrected(sums, flat.take(pairs, axis=1))
-        radiance *= self.states == LIT
-        flat[:, pairs] = corrected
-        return radiance
-
-    def _unshadowed(self, reached: BoolArray, moment: FloatArray) -> FloatArray:
-        """Radiance, (3, receivers), from the lights that reach each receiver."""
-        per_light = self.lights.moment.reshape(-1, 9).T / np.float32(np.pi)
-        arriving = np.dot(per_light, reached.astype(np.float32)).reshape(3, 3, -1)
-        return np.asarray(np.einsum("acr,acr->cr", arriving, moment))
-
-    def _shares(self, moment: FloatArray, scale: FloatArray) -> FloatArray:
-        """About what each light gives each receiver, over that one's `scale`."""
-        unit = max(float(scale.max()), _TINY)  # keeps the squares within float32
-        lights = self.lights.moment.sum(axis=2) / np.float32(3 * np.pi * unit)
-        receivers = moment.sum(axis=1) / np.maximum(scale / unit, _TINY)
-        head_on = np.outer(np.linalg.norm(lights, axis=1), np.linalg.norm(receivers, axis=0))
-        return np.asarray(np.maximum(np.abs(lights @ receivers), _GRAZING * head_on))
-
-    def _trace(self, light: IntArray, receiver: IntArray, rays: IntArray, first: int) -> FloatArray:
-        """Each pair's estimates of the radiances that `ShadowRays` sums, (8, pairs).
-
-        A pair gets more than the `first` of its `rays` only if some were lit and some were not.
-        """
-        used = np.minimum(rays, first)
-        sums = self._launch(light, receiver, 0, used)
-        lit_size, size = sums[6:]
-        (unsure,) = np.nonzero((rays > used) & (lit_size > 0) & (lit_size < size))
-        if len(unsure):
-            lanes = rays[unsure] // first - 1
-            starts, pair = np.cumsum(lanes) - lanes, np.repeat(unsure, lanes)
-            first_ray = (np.arange(len(pair)) - np.repeat(starts, lanes) + 1) * first
-            more = self._launch(light[pair], receiver[pair], first_ray, first)
-            sums[:, unsure] += np.add.reduceat(more, starts, axis=1)
-            used[unsure] = rays[unsure]
-        beams = self.lights.beam_range[:, 1].astype(np.float32)
-        sums *= (beams / np.float32(np.pi))[light] / used.astype(np.float32)
-        return sums
-
-    def _launch(self, light: IntArray, *others: IntArray | int) -> FloatArray:
-        """The sums for lanes of light, receiver, first ray and number of rays."""
-        first_beam, beam_count = self.lights.beam_range.T
-        lanes = first_beam.take(light), beam_count.take(light), *others
-        return self.rays.sums(self.lights.beams, self.seed, *lanes)
+    return finish
 
 
-def _ray_bits(shares: FloatArray, rays_for_all: float) -> IntArray:
-    """log2 of the rays for pairs that give these shares of their receivers' light."""
-    bits = np.log2(np.maximum(shares, _TINY)) * _RAYS_POWER + math.log2(rays_for_all)
-    return np.rint(bits).clip(math.log2(_FEWEST_RAYS), math.log2(_MOST_RAYS)).astype(np.uint8)
+def each_light_alone(caster: ShadowRays, lights: Lights, states: IntArray, rays: int) -> FloatArray:
+    """Radiance, (3, receivers, lights). `states` has a row per light; `rays` is a power of two."""
+    moment = lights.moment / np.float32(np.pi)
+    radiance = np.stack([moment[..., c] @ caster.receivers.moment[:, c] for c in range(3)])
+    light, receiver = np.nonzero(states == PARTIAL)
+    strengths, seed = np.ones((len(moment), 3)), int(lights.cell[0])
+    budget = Budget.of(lights.beams, strengths, lights.beam_range, (rays, rays, rays), seed)
+    sums, _ = caster.start(budget, Lanes(receiver, light, np.ones_like(light), np.ones(3)))()
+    corrected = _corrected(sums, radiance[:, light, receiver])
+    radiance *= states == LIT
+    radiance[:, light, receiver] = corrected
+    return radiance.swapaxes(1, 2)
+
+
+def _unshadowed(lights: Lights, reached: FloatArray, moment: FloatArray) -> FloatArray:
+    """Radiance, (3, receivers), from the lights that reach each receiver."""
+    per_light = lights.moment.reshape(-1, 9).T / np.float32(np.pi)
+    arriving = np.dot(per_light, reached).reshape(3, 3, -1)
+    return np.asarray(np.einsum("acr,acr->cr", arriving, moment))
+
+
+def _edge_receivers(partial: BoolArray) -> IntArray:
+    """Those that see a part of some light, by which of the last, and strongest, lights they are."""
+    edge = np.flatnonzero(partial.any(axis=0))
+    work = np.zeros(partial.shape[1], np.uint8)
+    for row in partial[-8:]:
+        work = work >> 1 | row.view(np.uint8) << 7
+    return edge[_balanced_order(work[edge])]
+
+
+def _lanes(receivers: IntArray, partial: FloatArray, need: FloatArray) -> Lanes:
+    """A lane for each receiver, and more where the lights are many."""
+    starts, bits = range(0, len(partial), _LIGHTS_PER_LANE), 2 ** np.arange(_LIGHTS_PER_LANE)
+    groups = (partial[start : start + _LIGHTS_PER_LANE] for start in starts)
+    lights = np.concatenate([bits[: len(rows)].astype(np.float32) @ rows for rows in groups])
+    first_light = np.repeat(starts, len(receivers))
+    return Lanes(np.tile(receivers, len(starts)), first_light, lights, np.tile(need, len(starts)))
+
+
+def _add_further_runs(
+    sums: FloatArray, caster: ShadowRays, budget: Budget, lanes: Lanes, runs: int
+) -> None:
+    (unsure,) = np.nonzero(lanes.lights)
+    if len(unsure):
+        run = np.repeat(np.arange(1, runs), len(unsure))
+        more, _ = caster.start(budget, replace(lanes[np.tile(unsure, runs - 1)], run=run))()
+        sums[:, unsure] += more.reshape(8, -1, len(unsure)).sum(axis=1)
 
 
 def _balanced_order(work: IntArray) -> IntArray:
@@ -147,11 +137,6 @@ def _balanced_order(work: IntArray) -> IntArray:
     dealt = order[: len(order) - len(order) % (_PARTS * _PACKET)]
     dealt[:] = dealt.reshape(-1, _PARTS, _PACKET).swapaxes(0, 1).flatten()
     return order
-
-
-def _unravelled(places: IntArray, columns: int) -> tuple[IntArray, IntArray]:
-    rows = places // columns  # several times as fast as divmod
-    return rows, places - rows * columns
 
 
 def _corrected(sums: FloatArray, unshadowed: FloatArray) -> FloatArray:

@@ -1,6 +1,6 @@
 """Light a traced scene with a sky."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from iblrender.base.color import luminance
 from iblrender.engines.bins import BinSizes
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import Jit, dr, mi
-from iblrender.engines.relight.direct import DirectLight, Lights
+from iblrender.engines.relight.direct import Lights, direct_light
 from iblrender.engines.relight.gathering import Caustics, Photons
 from iblrender.engines.relight.links import DeviceLinks
 from iblrender.engines.relight.receivers import DeviceReceivers
@@ -24,6 +24,9 @@ from iblrender.lighting.light import Light
 # an image error of up to 0.25%. Caustics leave more, beside which half as many rays do not show.
 _RAYS, _RAYS_BESIDE_CAUSTICS = 208, 104
 _BATCH = 16  # lights that go through the matrix together; more gain nothing
+
+_Pending = Callable[[], FloatArray]
+"""Waits for a part of a picture, (3, pixels)."""
 
 
 class RelightEngine:
@@ -42,6 +45,7 @@ class RelightEngine:
         built_in = description.scene.built_in
         self.caustics = bins and Caustics(self.scene, sizes, traced.bin_keys, bins, built_in)
         self.spots = traced.spots and Spots(self.scene, traced.spots, self.pixels)
+        self.ambient = self.response.under_even_sky().sum(axis=0)
         self.shadow_rays = ShadowRays(self.scene, self.pixels)
         self._replayed_links = replayed(
             self._follow_links, self.caustics, self.open_sky, self.mirrored_sky
@@ -52,21 +56,31 @@ class RelightEngine:
         images = []
         for start in range(0, len(lights), _BATCH):
             batch = lights[start : start + _BATCH]
+            # The kernels run while NumPy applies the matrix.
+            started = [self._start_rays(light, seed) for light in batch]
             from_cells = self.response.radiance(np.stack([light.cells for light in batch]))
-            images += [self._completed(*each, seed) for each in zip(from_cells, batch, strict=True)]
+            images += map(self._picture, from_cells, started)
         return images
 
-    def _completed(self, image: FloatArray, light: Light, seed: int) -> FloatArray:
-        """Add to the matrix's picture, (3, pixels), all that needs rays or the sky's own texels."""
+    def _start_rays(self, light: Light, seed: int) -> list[_Pending]:
+        """All that needs rays or the sky's own texels."""
         lights = Lights.of(light.beams_from(seed)) if light.peaks else None
         seen = self._sky_and_caustics(light, lights, seed)
-        if self.spots and lights:
-            image += self.spots.radiance(lights.beams, lights.flux, seed)
-        if seen is not None:
-            image += np.asarray(seen).reshape(3, -1)
-        if lights:
-            direct = DirectLight(self.shadow_rays, lights, self.response.states[lights.cell], seed)
-            image = direct.added_to(image, _RAYS_BESIDE_CAUSTICS if self.caustics else _RAYS)
+        parts: list[_Pending] = [] if seen is None else [lambda: np.asarray(seen).reshape(3, -1)]
+        if not lights:
+            return parts
+        smooth_flux = max(light.illumination - float(luminance(lights.flux).sum()), 0)
+        other = self.ambient * np.float32(smooth_flux)
+        if self.spots:
+            bounced = self.spots.radiance(lights.beams, lights.flux, seed)
+            other += bounced.sum(axis=0)
+            parts.append(lambda: bounced)
+        rays, states = _RAYS_BESIDE_CAUSTICS if self.caustics else _RAYS, self.response.states
+        return [*parts, direct_light(self.shadow_rays, lights, states, other, rays, seed)]
+
+    def _picture(self, image: FloatArray, parts: list[_Pending]) -> FloatArray:
+        for part in parts:
+            image += part()
         # Truncating the rank leaves ripples, which in a pitch-black shadow can dip below zero.
         return np.stack(list(np.maximum(image, 0)), axis=-1).reshape(self.description.height, -1, 3)
 

@@ -9,7 +9,7 @@ from iblrender.base.progress import track
 from iblrender.engines.loading import Description
 from iblrender.engines.materials import specular_shapes
 from iblrender.engines.native import Jit
-from iblrender.engines.relight.direct import DirectLight, Lights
+from iblrender.engines.relight.direct import Lights, each_light_alone
 from iblrender.engines.relight.interior import ENCLOSED, DeviceInterior, find_interior
 from iblrender.engines.relight.low_rank import lit_pixels
 from iblrender.engines.relight.receivers import DeviceReceivers
@@ -53,6 +53,13 @@ class Response:
         lit = lit_pixels(self.basis, self.coefficients, self.tint, fluxes[:, :, None])
         return np.asarray(lit[:, :, 0])
 
+    def under_even_sky(self) -> FloatArray:
+        """Radiance, (3, pixels), under a white sky that is even, and whose flux is 1."""
+        fluxes = np.zeros((1, 2, len(self.states), 3), np.float32)
+        solid_angles = CELL_SOLID_ANGLES[: len(self.states), None]
+        fluxes[0, 0] = solid_angles / solid_angles.sum()
+        return np.asarray(self.radiance(fluxes)[0])
+
 
 def trace_response(
     scene: Jit, description: Description, pixels: DeviceReceivers
@@ -67,7 +74,9 @@ def trace_response(
     for band in track(bands, f"Tracing {name} (once): direct light"):
         cells = slice(band.start, band.stop)
         states[cells] = classify(scene, pixels, band, description.width)
-        matrix[:, :, 0, cells] = _each_alone(caster, lights[cells], states[cells], _DIRECT_RAYS)
+        matrix[:, :, 0, cells] = each_light_alone(
+            caster, lights[cells], states[cells], _DIRECT_RAYS
+        )
 
     spots = _add_bounced_light(matrix, scene, description, pixels, lights)
 
@@ -78,11 +87,6 @@ def trace_response(
     padded = np.pad(basis, ((0, -pixels.count % _BLOCK), (0, 0)))
     blocks = padded.reshape(-1, _BLOCK, basis.shape[1]).swapaxes(1, 2)
     return Response(states, np.ascontiguousarray(blocks), coefficients, tint), spots
-
-
-def _each_alone(caster: ShadowRays, lights: Lights, states: IntArray, rays: int) -> FloatArray:
-    """Direct light, (3, receivers, lights)."""
-    return DirectLight(caster, lights, states, int(lights.cell[0])).apart(rays).swapaxes(1, 2)
 
 
 def _add_bounced_light(
@@ -128,7 +132,9 @@ def _patch_radiance(
     """
     cells, receivers = len(lights.cell), DeviceReceivers(patches.receivers)
     everywhere = np.full((cells, receivers.count), PARTIAL, np.uint8)
-    first = _each_alone(ShadowRays(scene, receivers), lights, everywhere, _PATCH_DIRECT_RAYS).copy()
+    first = each_light_alone(
+        ShadowRays(scene, receivers), lights, everywhere, _PATCH_DIRECT_RAYS
+    ).copy()
     exchange = np.empty((3, receivers.count, receivers.count), np.float32)
     from_interior = np.empty_like(exchange)
     for part in gather_bounce(scene, receivers, patches, cells, _PATCH_BOUNCE_RAYS):
