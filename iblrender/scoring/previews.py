@@ -16,6 +16,7 @@ from iblrender.scoring.plan import Plan
 
 KNEE = 0.02  # of display white: codes are linear below it and logarithmic above
 _LARGEST_SIDE = 256
+_BRIGHTEST = 1e37  # times the knee: float32 holds little more
 
 
 class Coded(Struct, frozen=True):
@@ -65,7 +66,8 @@ def _coded(radiance: FloatArray, gain: float) -> Coded:
         rows, columns = (side // step for side in radiance.shape[:2])
         whole_blocks = radiance[: rows * step, : columns * step]
         radiance = whole_blocks.reshape(rows, step, columns, step, 3).mean(axis=(1, 3))
-    stretched = np.arcsinh(np.maximum(radiance, 0) * np.float64(gain / KNEE))
+    with np.errstate(over="ignore"):
+        stretched = np.arcsinh((radiance * np.float32(gain / KNEE)).clip(0, _BRIGHTEST))
     top = max(float(stretched.max()), math.asinh(1 / KNEE))
     codes = (stretched * (255 / top) + 0.5).astype(np.uint8)
     # Run-length deflate packs smooth renders nearly as well as the default, in a third of the time.

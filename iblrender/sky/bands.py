@@ -1,6 +1,7 @@
 """Exact resampling between cylindrical grids, whose rows and columns overlap separately."""
 
 from functools import lru_cache
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 _CACHED_PLANS = 16
 # Rows are worked on this many at a time, so that temporaries stay small beside a 16k panorama.
-_BLOCK_ROWS = 64
+_BLOCK_ROWS = 32
 
 
 def overlaps(source: FloatArray, target: FloatArray) -> tuple[IntArray, IntArray, FloatArray]:
@@ -37,7 +38,7 @@ def row_edges(rows: int, *, hemisphere: bool) -> FloatArray:
 
 def resample_bands(radiance: FloatArray, source: Grid, target: Grid) -> FloatArray:
     """Each target texel's mean radiance over the part of it that the source covers."""
-    return _averaged(radiance, *_plan(source, target))
+    return _plan(source, target).averaged(radiance)
 
 
 def band_means(source: Grid, target: Grid) -> tuple["Table", "Table"]:
@@ -48,28 +49,38 @@ def band_means(source: Grid, target: Grid) -> tuple["Table", "Table"]:
 
 def block_means(image: FloatArray, height: int, width: int) -> FloatArray:
     """An (H, W, 3) image at another size, by plain means over areas, with no solid angles."""
-    return _averaged(image, *_plain_plan(image.shape[:2], (height, width)))
+    return _plain_plan(image.shape[:2], (height, width)).averaged(image)
 
 
-def _averaged(image: FloatArray, down: "Table", across: "Table") -> FloatArray:
-    rows = image.reshape(len(image), -1)
-    result = np.empty((down.shape[0], across.shape[0] // 3, 3), np.float32)
-    for start in range(0, len(result), _BLOCK_ROWS):
-        block = down[start : start + _BLOCK_ROWS] @ rows
-        result[start : start + _BLOCK_ROWS] = (across @ block.T).T.reshape(len(block), -1, 3)
-    return result
+class _Plan:
+    def __init__(self, down: "Table", across: "Table") -> None:
+        from scipy.sparse import eye_array, kron
+
+        self._shape = down.shape[0], across.shape[0], 3
+        self._downs = [down[at : at + _BLOCK_ROWS] for at in range(0, down.shape[0], _BLOCK_ROWS)]
+        # Over all the rows of a block at once, so that no texel has to be moved first.
+        self._acrosses = {
+            rows: kron(eye_array(rows, dtype=np.float32), across, format="csr")
+            for rows in {block.shape[0] for block in self._downs}
+        }
+
+    def averaged(self, image: FloatArray) -> FloatArray:
+        rows, result = image.reshape(len(image), -1), np.empty(self._shape, np.float32)
+        for start, down in zip(count(0, _BLOCK_ROWS), self._downs):
+            texels = self._acrosses[down.shape[0]] @ (down @ rows).reshape(-1, 3)
+            result[start : start + _BLOCK_ROWS] = texels.reshape(-1, *self._shape[1:])
+        return result
 
 
 @lru_cache(_CACHED_PLANS)
-def _plan(source: Grid, target: Grid) -> tuple["Table", "Table"]:
-    down, across = band_means(source, target)
-    return down, _interleaved(across)
+def _plan(source: Grid, target: Grid) -> _Plan:
+    return _Plan(*band_means(source, target))
 
 
 @lru_cache(_CACHED_PLANS)
-def _plain_plan(source: tuple[int, int], target: tuple[int, int]) -> tuple["Table", "Table"]:
-    rows = _even_edges(source[0]), _even_edges(target[0])
-    return _means(*rows), _interleaved(_means(_even_edges(source[1]), _even_edges(target[1])))
+def _plain_plan(source: tuple[int, int], target: tuple[int, int]) -> _Plan:
+    sides = zip(source, target, strict=True)
+    return _Plan(*(_means(_even_edges(old), _even_edges(new)) for old, new in sides))
 
 
 def _even_edges(cells: int) -> FloatArray:
@@ -82,10 +93,3 @@ def _means(old: FloatArray, new: FloatArray) -> "Table":
     into, out_of, length = overlaps(old, new)
     share = (length / np.bincount(into, length)[into]).astype(np.float32)
     return csr_array((share, (into, out_of)), shape=(len(new) - 1, len(old) - 1))
-
-
-def _interleaved(across: "Table") -> "Table":
-    """For rows whose three channels are interleaved."""
-    from scipy.sparse import csr_array, eye_array, kron
-
-    return csr_array(kron(across, eye_array(3, dtype=np.float32), format="csr"))

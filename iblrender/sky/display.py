@@ -1,10 +1,11 @@
 """How a sky, and what it lights, is shown."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.arrays import FloatArray
 from iblrender.base.color import luminance
 from iblrender.sky.grid import grid_of
 from iblrender.sky.model import Sky
@@ -23,17 +24,19 @@ def thumbnail(sky: Sky, size: int) -> FloatArray:
     # Each pixel is the mean of the texels of a finer dome that fall in it. Unlike `resample`, that
     # needs no plan, which would take as long as the rest of a comparison.
     dome = dome_of_size(sky, size)
-    pixel, weight = _fisheye_pixels(*dome.grid.shape, size)
-    sums = [np.bincount(pixel, channel, size**2) for channel in dome.scored_texels.T]
-    return np.asarray(np.stack(sums, axis=1) * weight, np.float32).reshape(size, size, 3)
+    pixels: FloatArray = _fisheye_means(*dome.grid.shape, size) @ dome.scored_texels
+    return pixels.reshape(size, size, 3)
 
 
 @lru_cache(maxsize=2)
-def _fisheye_pixels(rows: int, columns: int, size: int) -> tuple[IntArray, FloatArray]:
-    """The pixel that each texel of a dome falls in; and 1 / the texels in each pixel, (N, 1)."""
+def _fisheye_means(rows: int, columns: int, size: int) -> Any:
+    """The sparse matrix from a dome's texels to the pixels that they fall in."""
+    from scipy.sparse import csr_array
+
     v, u = (np.indices((rows, columns)).reshape(2, -1) + 0.5) / np.array([[rows], [columns]])
     pixel = grid_of("skyangular", size).index_at(dome_directions(u, v))
-    return pixel, 1 / np.maximum(np.bincount(pixel, minlength=size**2), 1)[:, None]
+    shares = (1 / np.bincount(pixel)[pixel]).astype(np.float32)
+    return csr_array((shares, (pixel, np.arange(len(pixel)))), shape=(size**2, len(pixel)))
 
 
 def panorama(sky: Sky, size: int) -> FloatArray:
