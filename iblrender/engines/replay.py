@@ -1,6 +1,8 @@
 """Kernels that are built once and launched for each sky. Building can cost more than running."""
 
+import gc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 from iblrender.engines.native import Jit, dr, mi
@@ -28,10 +30,23 @@ def replayed(function: Callable[Arguments, Result], *reads: object) -> Callable[
         tables = _on_device([each for each in arguments if not dr.is_array_v(each)], set())
         return held, [dr.width(table) for table in tables]
 
-    frozen: Callable[Arguments, Result] = dr.freeze(
+    frozen = dr.freeze(
         lambda *arguments: function(*arguments), state_fn=state, limit=_KINDS, warn_after=_NEVER
     )
-    return frozen
+    guarded: Callable[Arguments, Result] = _without_collection()(frozen)
+    return guarded
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Dr.Jit aborts the process if a scene is freed while it records."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _on_device(value: Any, seen: set[int]) -> Iterator[Jit]:
