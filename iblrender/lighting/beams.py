@@ -30,11 +30,13 @@ class Beams:
     def by_cell(self) -> tuple[IntArray, IntArray, FloatArray, FloatArray]:
         """The cells that hold beams, and for each: its first beam and number of beams, (cells, 2);
         their sum of direction × RGB flux, (cells, 3, 3); and their flux, (cells, 3)."""
-        first = np.flatnonzero(np.diff(self.cell, prepend=-1))
+        counts = np.bincount(self.cell)
+        (cells,) = counts.nonzero()
+        first = self.cell.searchsorted(cells)
         directions, flux = (np.ascontiguousarray(rows.T) for rows in (self.directions, self.flux))
         moment = np.add.reduceat(directions[:, None] * flux, first, axis=2).transpose(2, 0, 1)
-        extent = np.stack([first, np.diff(first, append=len(self.cell))], axis=1)
-        return self.cell[first], extent, moment.copy(), np.add.reduceat(flux, first, axis=1).T
+        extent = np.array([first, counts[cells]]).T
+        return cells, extent, moment.copy(), np.add.reduceat(flux, first, axis=1).T
 
 
 def draw_beams(peaks: Peaks, seed: int) -> Beams:
@@ -73,11 +75,8 @@ def cell_beams(per_side: int, cells: int) -> Beams:
 
 
 def _morton_code(u: FloatArray, v: FloatArray) -> IntArray:
-    def spread(fraction: FloatArray) -> IntArray:
-        bits = np.minimum(fraction * 2**16, 2**16 - 1).astype(np.int64)
-        for shift, mask in (8, 0x00FF00FF), (4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555):
-            bits = (bits | bits << shift) & mask
-        return bits
-
     # The dome is four times as wide as it is high.
-    return spread(u) << 1 | spread(v / 4)
+    bits = np.minimum(np.array([u * 2**16, v * 2**14]), 2**16 - 1).astype(np.int32)
+    for shift, mask in (8, 0x00FF00FF), (4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555):
+        bits = (bits | bits << shift) & mask
+    return np.asarray(bits[0].astype(np.int64) << 1 | bits[1])

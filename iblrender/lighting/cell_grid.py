@@ -4,6 +4,8 @@ A place on a dome is u, round the compass from 0 to 1, and v, from the zenith (0
 horizon (1) to the nadir (2). Cells are numbered row by row, so those of the sky come first.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
@@ -21,6 +23,7 @@ def cell_count(whole_sphere: bool) -> int:
     return lowest_v(whole_sphere) * CELL_ROWS * CELL_COLUMNS
 
 
+@lru_cache(maxsize=8)
 def row_solid_angles(rows: int, columns: int, whole_sphere: bool) -> FloatArray:
     """Solid angle (sr) of one texel in each row of a dome, (rows, 1)."""
     return PROJECTIONS["latlong" if whole_sphere else "skylatlong"].solid_angles(rows, columns)

@@ -10,6 +10,7 @@ from iblrender.lighting.cell_grid import cell_of, lowest_v, row_solid_angles
 PEAK_LEVEL = 8.0  # times the mean of the capped sky
 _SAMPLED_ROWS = 64  # are plenty for the mean of a capped sky
 _CAPPING_ROUNDS = 6  # a sky that is all sun never settles; six rounds leave it under 1e-5
+_SETTLED = 0.9  # of the level of the round before
 # A cell's peaks with less than this share of a surface's light are not worth their own rays.
 _FAINT_SHARE = 0.008
 
@@ -25,6 +26,8 @@ class Peaks:
     """The share of each such texel's radiance that belongs to the peak."""
     flux: FloatArray
     """RGB flux of that share, (texels, 3)."""
+    smooth_flux: float
+    """About the luminous flux of the rest of the dome."""
 
     def __len__(self) -> int:
         return len(self.places)
@@ -44,11 +47,11 @@ def find_peaks(
     solid_angles = row_solid_angles(rows, columns, whole_sphere)[:, 0]
     step = max(rows // _SAMPLED_ROWS, 1)
     sparse, weights = np.ascontiguousarray(luminance[::step, ::step]), solid_angles[::step]
-    weights = (weights / weights.sum()).astype(np.float32)
+    weights = (weights / (weights.sum() * sparse.shape[1])).astype(np.float32)
     level, brightest = np.inf, float(sparse.max())
     for _ in range(_CAPPING_ROUNDS):
-        level = PEAK_LEVEL * float((weights @ np.minimum(sparse, np.float32(level))).mean())
-        if level >= brightest:
+        last, level = level, PEAK_LEVEL * float((weights @ np.minimum(sparse, level)).sum())
+        if level >= min(brightest, _SETTLED * last):
             break
 
     places = np.flatnonzero(luminance > level)
@@ -62,4 +65,5 @@ def find_peaks(
 
     places, part = places[strong], 1 - level / bright[strong]
     flux = dome.reshape(-1, 3)[places] * (solid_angles[row[strong]] * part)[:, None]
-    return Peaks((rows, columns), whole_sphere, places, part, flux)
+    smooth_flux = level / PEAK_LEVEL * 2 * np.pi * lowest_v(whole_sphere)
+    return Peaks((rows, columns), whole_sphere, places, part, flux, smooth_flux)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def draw(
         row_starts = np.searchsorted(places, row_starts)
     row_edges = cumulative[row_starts]
 
-    shift_down, shift_across = np.random.default_rng(seed).random(2)
+    shift_down, shift_across = _shifts(seed)
     steps = np.arange(count)
     row, within_row = _invert(row_edges, (steps + shift_down) / count * cumulative[-1])
     across = _fraction(steps * _GOLDEN_RATIO + shift_across)
@@ -87,6 +88,11 @@ def spread_down(
     # The filter spreads radiance, and the same radiance is more flux further from the pole.
     weight = np.divide(_off_axis(v), _off_axis((row + 0.5) * per_row), dtype=float)
     return v, weight * np.where((row == 0) | (last & whole_sphere), TOP_ROW_SCALE, 1)
+
+
+@lru_cache(maxsize=8)
+def _shifts(seed: int) -> tuple[float, ...]:
+    return tuple(np.random.default_rng(seed).random(2))
 
 
 def _invert(edges: FloatArray, targets: FloatArray) -> tuple[IntArray, FloatArray]:
