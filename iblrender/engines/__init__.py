@@ -3,7 +3,6 @@
 from iblrender.engines.cache import cache_folder
 from iblrender.engines.health import try_variant
 from iblrender.engines.relight.linear_map import traced_map
-from iblrender.engines.relight.low_rank import lit_pixels
 from iblrender.engines.rendering import (
     ScenePlan,
     plan_scenes,
@@ -20,7 +19,6 @@ __all__ = [
     "ScenePlan",
     "cache_folder",
     "library_versions",
-    "lit_pixels",
     "plan_scenes",
     "read_render",
     "render",

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from iblrender.base.arrays import FloatArray
-from iblrender.engines import lit_pixels, traced_map
+from iblrender.engines import traced_map
 from iblrender.lighting.cells import cell_weights
 from iblrender.sky.grid import grid_of
 from iblrender.sky.projections import projection_named
@@ -150,8 +150,8 @@ class LightingLoss(torch.nn.Module):  # type: ignore[misc]
             traced = self._maps[scene]
             if part != "picture":
                 traced = traced.of_object() if part == "object" else traced.of_ground()
-            return traced.basis[None], traced.coefficients, traced.tint
+            return traced.basis, traced.coefficients, traced.tint
 
         basis, coefficients, tint = self._constants.get((scene, part), fluxes, matrices)
-        one_group = fluxes.transpose(0, 1)[None]
-        return lit_pixels(basis, coefficients, tint, one_group)[0].transpose(0, 1)
+        amounts = fluxes.transpose(0, 1) @ coefficients.transpose(1, 2)
+        return (amounts @ basis).transpose(0, 1) * tint

@@ -12,9 +12,8 @@ from iblrender.engines.relight.shadow_rays import Budget, Lanes, ShadowRays
 from iblrender.engines.relight.tracing.visibility import LIT, PARTIAL
 from iblrender.lighting.beams import Beams
 
-_MOST_RAYS = 256  # from one pixel to one light
-# A pixel gets the rest of its rays only if its first ones disagree.
-_FIRST_SHARE = 0.3  # of the rays for all of a pixel's light
+# A pixel's rays to a light come in runs, and it gets more only if those of the first disagree.
+_RUN_SHARE, _MOST_RUNS = 0.15, 8  # a run has this share of the rays for all of a pixel's light
 _LIGHTS_PER_LANE = 24  # their bits fit in a float32
 _PACKET, _PARTS = 16, 32  # lanes that a processor runs as one, and parts that its cores share out
 _TINY = 1e-30
@@ -64,18 +63,15 @@ def direct_light(
     scale = np.maximum(expected[edge] + half_lit, (expected.sum() + half_lit.sum()) / len(expected))
     unit = max(float(scale.max()), _TINY)  # keeps the squares within float32
     strengths = lights.moment.sum(axis=2) / np.float32(3 * np.pi * unit)
-    per_run = 2 ** round(math.log2(_FIRST_SHARE * rays))
-    budget = Budget.of(
-        lights.beams, strengths, lights.beam_range, (rays, _MOST_RAYS, per_run), seed
-    )
+    per_run = 2 ** round(math.log2(_RUN_SHARE * rays))
+    counts = rays, _MOST_RUNS * per_run, per_run
+    budget = Budget.of(lights.beams, strengths, lights.beam_range, counts, seed)
     lanes = _lanes(edge, partial, moment.sum(axis=1) / np.maximum(scale / unit, _TINY))
     first_run = caster.start(budget, lanes)
 
     def finish() -> FloatArray:
         sums, unsure = first_run()
-        _add_further_runs(
-            sums, caster, budget, replace(lanes, lights=unsure), _MOST_RAYS // per_run
-        )
+        _add_further_runs(sums, caster, budget, replace(lanes, lights=unsure))
         radiance[:, edge] += _corrected(sums.reshape(8, -1, len(edge)).sum(axis=1), unshadowed)
         return radiance
 
@@ -121,13 +117,12 @@ def _lanes(receivers: IntArray, partial: FloatArray, need: FloatArray) -> Lanes:
     return Lanes(np.tile(receivers, len(starts)), first_light, lights, np.tile(need, len(starts)))
 
 
-def _add_further_runs(
-    sums: FloatArray, caster: ShadowRays, budget: Budget, lanes: Lanes, runs: int
-) -> None:
+def _add_further_runs(sums: FloatArray, caster: ShadowRays, budget: Budget, lanes: Lanes) -> None:
     (unsure,) = np.nonzero(lanes.lights)
     if len(unsure):
-        run = np.repeat(np.arange(1, runs), len(unsure))
-        more, _ = caster.start(budget, replace(lanes[np.tile(unsure, runs - 1)], run=run))()
+        run = np.arange(1, _MOST_RUNS).repeat(len(unsure))
+        further = replace(lanes[np.tile(unsure, _MOST_RUNS - 1)], run=run)
+        more, _ = caster.start(budget, further)()
         sums[:, unsure] += more.reshape(8, -1, len(unsure)).sum(axis=1)
 
 

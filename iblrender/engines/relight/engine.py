@@ -22,8 +22,7 @@ from iblrender.lighting.light import Light
 
 # Shadow rays from a pixel on an edge to a light that gives it all its radiance. By day they leave
 # an image error of up to 0.25%. Caustics leave more, beside which half as many rays do not show.
-_RAYS, _RAYS_BESIDE_CAUSTICS = 208, 104
-_BATCH = 16  # lights that go through the matrix together; more gain nothing
+_RAYS, _RAYS_BESIDE_CAUSTICS = 416, 180
 
 _Pending = Callable[[], FloatArray]
 """Waits for a part of a picture, (3, pixels)."""
@@ -45,7 +44,7 @@ class RelightEngine:
         built_in = description.scene.built_in
         self.caustics = bins and Caustics(self.scene, sizes, traced.bin_keys, bins, built_in)
         self.spots = traced.spots and Spots(self.scene, traced.spots, self.pixels)
-        self.ambient = self.response.under_even_sky().sum(axis=0)
+        self.ambient = self.response.matrix.under_even_sky().sum(axis=0)
         self.shadow_rays = ShadowRays(self.scene, self.pixels)
         self._replayed_links = replayed(
             self._follow_links, self.caustics, self.open_sky, self.mirrored_sky
@@ -53,14 +52,15 @@ class RelightEngine:
 
     def render(self, lights: Sequence[Light], seed: int) -> list[FloatArray]:
         """A picture, (height, width, 3), for each light."""
-        images = []
-        for start in range(0, len(lights), _BATCH):
-            batch = lights[start : start + _BATCH]
-            # The kernels run while NumPy applies the matrix.
-            started = [self._start_rays(light, seed) for light in batch]
-            from_cells = self.response.radiance(np.stack([light.cells for light in batch]))
-            images += map(self._picture, from_cells, started)
-        return images
+        return [self._picture(light, seed) for light in lights]
+
+    def _picture(self, light: Light, seed: int) -> FloatArray:
+        parts = self._start_rays(light, seed)  # their kernels run while NumPy applies the matrix
+        image = self.response.matrix.radiance(light.cells)
+        for part in parts:
+            image += part()
+        # Truncating the rank leaves ripples, which in a pitch-black shadow can dip below zero.
+        return np.stack(list(np.maximum(image, 0)), axis=-1).reshape(self.description.height, -1, 3)
 
     def _start_rays(self, light: Light, seed: int) -> list[_Pending]:
         """All that needs rays or the sky's own texels."""
@@ -69,20 +69,13 @@ class RelightEngine:
         parts: list[_Pending] = [] if seen is None else [lambda: np.asarray(seen).reshape(3, -1)]
         if not lights:
             return parts
-        smooth_flux = max(light.illumination - float(luminance(lights.flux).sum()), 0)
-        other = self.ambient * np.float32(smooth_flux)
+        other = self.ambient * np.float32(light.peaks.smooth_flux)
         if self.spots:
             bounced = self.spots.radiance(lights.beams, lights.flux, seed)
             other += bounced.sum(axis=0)
             parts.append(lambda: bounced)
         rays, states = _RAYS_BESIDE_CAUSTICS if self.caustics else _RAYS, self.response.states
         return [*parts, direct_light(self.shadow_rays, lights, states, other, rays, seed)]
-
-    def _picture(self, image: FloatArray, parts: list[_Pending]) -> FloatArray:
-        for part in parts:
-            image += part()
-        # Truncating the rank leaves ripples, which in a pitch-black shadow can dip below zero.
-        return np.stack(list(np.maximum(image, 0)), axis=-1).reshape(self.description.height, -1, 3)
 
     def _sky_and_caustics(self, light: Light, lights: Lights | None, seed: int) -> Jit:
         if not (self.open_sky or self.mirrored_sky or self.caustics):

@@ -19,10 +19,10 @@ from iblrender.scene import find_scene
 
 @dataclass(frozen=True, eq=False)
 class LinearMap:
-    """The arguments of `lit_pixels`, for a sky that is taken as smooth."""
+    """For a sky that is taken as smooth, a channel is `coefficients @ fluxes @ basis * tint`."""
 
     basis: FloatArray
-    """(rank, pixels): a single block."""
+    """(rank, pixels)."""
     coefficients: FloatArray
     """(3, rank, cells)."""
     tint: FloatArray
@@ -57,10 +57,9 @@ def traced_map(scene: str) -> LinearMap:
         raise RendererError(f"{scene}: cannot be traced, as {find_problem('llvm')}.")
     with using(variant):
         description = describe(find_scene(scene), None)
-        response = traced_scene(description).response
+        matrix = traced_scene(description).response.matrix
     layout = LayoutTracer(description, variant).layout
     cells = cell_count(whole_sphere=False)
     beams = cell_beams(8, cells)
     cosines = (beams.directions[:, 1] * beams.flux[:, 0]).reshape(cells, -1).sum(axis=1)
-    basis = np.hstack(list(response.basis))[:, : description.pixels]
-    return LinearMap(basis, response.coefficients[..., :cells], response.tint, cosines, layout)
+    return LinearMap(matrix.basis(), matrix.coefficients[..., :cells], matrix.tint, cosines, layout)

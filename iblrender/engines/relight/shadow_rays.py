@@ -14,7 +14,7 @@ from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.replay import replayed
 from iblrender.lighting.cell_grid import cell_count
 
-_RAYS_POWER = 0.8  # the best split of rays, where an edge's error falls as their number to the 3/4
+_RAYS_POWER = 0.9  # of a light's share: the split of rays that leaves the least error
 _GRAZING = 0.15  # the least cosine that rays are shared out by, as it varies within a pixel
 _SPARE_LANES = 2  # keep a list of one from becoming a constant of a new kernel
 

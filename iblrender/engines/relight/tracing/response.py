@@ -1,4 +1,4 @@
-"""Trace a scene's response to every sky cell, and keep it as a matrix of low rank."""
+"""Trace a scene's response to every sky cell, as a matrix."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from iblrender.engines.materials import specular_shapes
 from iblrender.engines.native import Jit
 from iblrender.engines.relight.direct import Lights, each_light_alone
 from iblrender.engines.relight.interior import ENCLOSED, DeviceInterior, find_interior
-from iblrender.engines.relight.low_rank import lit_pixels
+from iblrender.engines.relight.low_rank import LowRank, factorised
 from iblrender.engines.relight.receivers import DeviceReceivers
 from iblrender.engines.relight.shadow_rays import ShadowRays
 from iblrender.engines.relight.spots import SpotResponse
@@ -21,44 +21,19 @@ from iblrender.engines.relight.tracing.patches import Patches, grow_patches
 from iblrender.engines.relight.tracing.regions import spot_response, unit_regions
 from iblrender.engines.relight.tracing.visibility import PARTIAL, classify
 from iblrender.lighting.beams import cell_beams
-from iblrender.lighting.cell_grid import CELL_COLUMNS, CELL_SOLID_ANGLES, cell_count
+from iblrender.lighting.cell_grid import CELL_COLUMNS, cell_count
 
 # Each count leaves its own noise under 0.1% of a picture, once summed over a sky.
 _DIRECT_RAYS, _PATCH_DIRECT_RAYS = 32, 16  # per cell, where an edge crosses it
 _BOUNCE_RAYS, _PATCH_BOUNCE_RAYS = 2048, 4096
-_RANK = 160  # fewer blur the soft shadows of bright clouds; more only cost time
-_OVERSAMPLING = 32  # of the randomised SVD
-_STEERING_STEP = 5  # pixels; prime, so that in most pictures those taken form no columns
-_BLOCK = 256  # pixels, whose part of the basis stays in the processor's cache for a whole batch
 
 
 @dataclass(frozen=True, eq=False)
 class Response:
     states: IntArray
     """Each pixel's view of each cell, (cells, pixels)."""
-    basis: FloatArray
-    """Basis pictures, (blocks of pixels, rank, `_BLOCK`), filled up with zeros."""
-    coefficients: FloatArray
-    """Each basis picture's weight per unit smooth or peak flux of a cell: (3, rank, 2 cells)."""
-    tint: FloatArray
-    """Each pixel's own colour, taken out so that the channels share one basis: (3, pixels)."""
-
-    def radiance(self, cell_fluxes: FloatArray) -> FloatArray:
-        """All of the smooth part's light, and what the peaks give after a bounce.
-
-        From `Light.cells` of a batch, (B, 2, cells, 3), to (B, 3, pixels). Each light is a product
-        of its own, so that no rounding depends on the batch.
-        """
-        fluxes = np.ascontiguousarray(cell_fluxes.reshape(len(cell_fluxes), -1, 3).swapaxes(1, 2))
-        lit = lit_pixels(self.basis, self.coefficients, self.tint, fluxes[:, :, None])
-        return np.asarray(lit[:, :, 0])
-
-    def under_even_sky(self) -> FloatArray:
-        """Radiance, (3, pixels), under a white sky that is even, and whose flux is 1."""
-        fluxes = np.zeros((1, 2, len(self.states), 3), np.float32)
-        solid_angles = CELL_SOLID_ANGLES[: len(self.states), None]
-        fluxes[0, 0] = solid_angles / solid_angles.sum()
-        return np.asarray(self.radiance(fluxes)[0])
+    matrix: LowRank
+    """All of the smooth part's light, and what the peaks give after a bounce."""
 
 
 def trace_response(
@@ -82,11 +57,7 @@ def trace_response(
 
     tint = np.linalg.norm(pixels.moment, axis=0)
     tint = np.maximum(tint / np.maximum(tint.max(axis=0), 1e-30), 1e-2)
-    matrix /= tint[..., None, None]
-    basis, coefficients = _factorise(matrix.reshape(3, pixels.count, -1))
-    padded = np.pad(basis, ((0, -pixels.count % _BLOCK), (0, 0)))
-    blocks = padded.reshape(-1, _BLOCK, basis.shape[1]).swapaxes(1, 2)
-    return Response(states, np.ascontiguousarray(blocks), coefficients, tint), spots
+    return Response(states, factorised(matrix.reshape(3, pixels.count, -1), tint)), spots
 
 
 def _add_bounced_light(
@@ -148,50 +119,3 @@ def _patch_radiance(
         return first, glow
     second = np.concatenate([from_interior @ first, unit_regions(patches)], axis=2)
     return first, np.concatenate([glow, onward.after(bounces - 1, second)], axis=2)
-
-
-def _factorise(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """A randomised SVD that favours what skies really hold: smooth domes, and suns anywhere."""
-    rng = np.random.default_rng(0)
-    prior = _sky_prior(matrix.shape[2] // 2)
-    pixels = matrix.shape[1]
-    width = min(_RANK + _OVERSAMPLING, pixels)
-    sketch = prior @ rng.standard_normal((3, len(prior), width), np.float32)
-    # The first round only steers the second, so a part of the pixels does for it.
-    step = _STEERING_STEP if pixels > 32 * width else 1
-    for part in np.ascontiguousarray(matrix[:, ::step]), matrix:
-        basis = _orthonormal((part @ sketch).sum(axis=0))
-        coefficients = basis.T @ part
-        weighted = coefficients @ prior
-        gram = np.einsum("cai,cbi->ab", weighted, weighted, dtype=float, optimize=True)
-        axes, lengths = _principal_axes(gram)
-        sketch = prior @ weighted.transpose(0, 2, 1) @ (axes / lengths).astype(np.float32)
-    kept = axes[:, -_RANK:].astype(np.float32)
-    return basis @ kept, kept.T @ coefficients
-
-
-def _orthonormal(columns: FloatArray) -> FloatArray:
-    """Columns that span the same. Several times as fast as QR, and in float64 as good."""
-    exact = columns.astype(np.float64)
-    axes, lengths = _principal_axes(exact.T @ exact)
-    return np.asarray(exact @ (axes / lengths), np.float32)
-
-
-def _principal_axes(gram: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Its eigenvectors, weakest first, and the roots of their eigenvalues, kept above zero."""
-    squares, axes = np.linalg.eigh(gram)
-    return axes, np.sqrt(np.maximum(squares, squares[-1] * 1e-12 + 1e-60))
-
-
-def _sky_prior(cells: int) -> FloatArray:
-    """Turns white noise into cell fluxes with about the variety of real skies."""
-    solid_angles = CELL_SOLID_ANGLES[:cells]
-    directions = cell_beams(1, cells).directions.astype(np.float64)
-    closeness = directions @ directions.T - 1
-    blurs = [np.exp(closeness / np.radians(width) ** 2) * solid_angles for width in (8, 30)]
-    smooth = 0.3 * np.eye(cells) + sum(b / np.linalg.norm(b, axis=1, keepdims=True) for b in blurs)
-    prior = np.zeros((2 * cells, 2 * cells), np.float32)
-    prior[:cells, :cells] = solid_angles[:, None] * smooth
-    # One sun, as strong as the dome, in any one of the cells.
-    prior[cells:, cells:] = np.eye(cells) * 2 * np.pi / np.sqrt(cells)
-    return prior
