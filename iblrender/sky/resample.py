@@ -21,9 +21,13 @@ def resample(sky: Sky, projection: str, height: int, width: int | None = None) -
 
 
 def dome_of_size(sky: Sky, rows: int, columns: int | None = None) -> Sky:
-    """As a skylatlong map, by way of the dome that lights scenes, so that no new plan is built."""
-    dome = Sky(sky.dome, "skylatlong", sky.name) if not sky.grid.projection.cylindrical else sky
-    return resample(dome, "skylatlong", rows, columns)
+    """As a skylatlong map, by way of the dome that lights scenes where that spares work."""
+    target = grid_of("skylatlong", rows, columns, sky.name)
+    dome = grid_of("skylatlong", *sky.dome.shape[:2])
+    nested = dome.height % target.height == dome.width % target.width == 0
+    if sky.grid.projection.cylindrical and (target == sky.grid or not nested):
+        return resample(sky, "skylatlong", rows, columns)
+    return sky.with_radiance(transport(sky.dome, dome, target), "skylatlong")
 
 
 def matching_height(sky: Sky, projection: str) -> int:
