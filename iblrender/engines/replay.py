@@ -30,9 +30,10 @@ def replayed(function: Callable[Arguments, Result], *reads: object) -> Callable[
         tables = _on_device([each for each in arguments if not dr.is_array_v(each)], set())
         return held, [dr.width(table) for table in tables]
 
-    frozen = dr.freeze(
-        lambda *arguments: function(*arguments), state_fn=state, limit=_KINDS, warn_after=_NEVER
-    )
+    def call(*arguments: Any, **named: Any) -> Result:
+        return function(*arguments, **named)
+
+    frozen = dr.freeze(call, state_fn=state, limit=_KINDS, warn_after=_NEVER)
     guarded: Callable[Arguments, Result] = _without_collection()(frozen)
     return guarded
 

@@ -36,7 +36,8 @@ class DeviceDome:
     def of(dome: FloatArray, whole_sphere: bool = False) -> "DeviceDome":
         # Not `to_floats`: texels are gathered one float at a time, which needs no alignment.
         texels = mi.Float(np.ascontiguousarray(dome, np.float32).ravel())
-        return DeviceDome(lowest_v(whole_sphere), *map(opaque_uint, dome.shape[:2]), texels)
+        rows, columns = map(opaque_uint, dome.shape[:2])
+        return DeviceDome(lowest_v(whole_sphere), rows, columns, texels)
 
     def radiance(self, direction: Jit, active: Jit = True) -> Jit:
         """Bilinear between texel centres, and black below the dome."""

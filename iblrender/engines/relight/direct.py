@@ -112,7 +112,9 @@ def _lanes(receivers: IntArray, partial: FloatArray, need: FloatArray) -> Lanes:
     """A lane for each receiver, and more where the lights are many."""
     starts, bits = range(0, len(partial), _LIGHTS_PER_LANE), 2 ** np.arange(_LIGHTS_PER_LANE)
     groups = (partial[start : start + _LIGHTS_PER_LANE] for start in starts)
-    lights = np.concatenate([bits[: len(rows)].astype(np.float32) @ rows for rows in groups])
+    lights: np.ndarray = np.concatenate(
+        [bits[: len(rows)].astype(np.float32) @ rows for rows in groups]
+    )
     first_light = np.repeat(starts, len(receivers))
     return Lanes(np.tile(receivers, len(starts)), first_light, lights, np.tile(need, len(starts)))
 

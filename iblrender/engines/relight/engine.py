@@ -21,7 +21,7 @@ from iblrender.engines.sky_lookup import DeviceDome
 from iblrender.lighting.light import Light
 
 # Shadow rays from a pixel on an edge to a light that gives it all its radiance. By day they leave
-# an image error of up to 0.25%. Caustics leave more, beside which half as many rays do not show.
+# an image error of up to 0.25%. Caustics leave more, beside which fewer rays do not show.
 _RAYS, _RAYS_BESIDE_CAUSTICS = 416, 180
 
 _Pending = Callable[[], FloatArray]
@@ -83,10 +83,11 @@ class RelightEngine:
         photons = None
         if self.caustics and lights:
             photons = self.caustics.photons(lights, float(_share_of(lights, light).sum()), seed)
-        whole = self.open_sky and DeviceDome.of(light.dome, light.whole_sphere)
-        smooth = self.mirrored_sky and DeviceDome.of(
-            light.peaks.removed_from(light.dome), light.whole_sphere
-        )
+        whole = smooth = None
+        if self.open_sky:
+            whole = DeviceDome.of(light.dome, light.whole_sphere)
+        if self.mirrored_sky:
+            smooth = DeviceDome.of(light.peaks.removed_from(light.dome), light.whole_sphere)
         return self._replayed_links(photons, whole, smooth)
 
     def _follow_links(

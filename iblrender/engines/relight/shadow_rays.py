@@ -56,8 +56,8 @@ class Lanes:
     run: IntArray | int = 0
 
     def __getitem__(self, chosen: IntArray) -> "Lanes":
-        whole = self.receiver, self.first_light, self.lights
-        return Lanes(*(each[chosen] for each in whole), self.need.take(chosen, axis=1))
+        need = self.need.take(chosen, axis=1)
+        return Lanes(self.receiver[chosen], self.first_light[chosen], self.lights[chosen], need)
 
 
 class ShadowRays:
