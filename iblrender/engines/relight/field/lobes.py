@@ -30,10 +30,14 @@ def matte_albedo(bsdf: Jit, hit: Jit, active: Jit) -> Jit:
 
 
 def gloss_colour(bsdf: Jit, hit: Jit, albedo: Jit, active: Jit) -> Jit:
-    """About the RGB albedo of the glossy rest. Surfels hold its light divided by this."""
+    """About the RGB albedo of the glossy rest. Surfels hold its light divided by this, so that
+    a texture stays sharp."""
     active = active & is_glossy(bsdf.flags())
-    value, pdf = bsdf.eval_pdf(mi.BSDFContext(), hit, mi.reflect(hit.wi), active)
-    colour = dr.abs(value - albedo * dr.abs(hit.wi.z) * dr.inv_pi) / pdf
+    # Seen head on. At a rim the estimate would fall to nothing, and the quotient make a halo.
+    head_on = mi.SurfaceInteraction3f(hit)
+    head_on.wi = mi.Vector3f(0, 0, dr.sign(hit.wi.z))
+    value, pdf = bsdf.eval_pdf(mi.BSDFContext(), head_on, head_on.wi, active)
+    colour = dr.abs(value - albedo * dr.inv_pi) / pdf
     return dr.select(active & (pdf > 0), colour + _LEAST_CHANNEL * dr.max(colour), 0)
 
 
