@@ -1,10 +1,10 @@
 """The peaks of a sky: the light far above its mean, which casts sharp shadows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.lighting.cell_grid import cell_of, lowest_v, row_solid_angles
 
 PEAK_LEVEL = 8.0  # times the mean of the capped sky
@@ -22,6 +22,7 @@ class Peaks:
     whole_sphere: bool
     places: IntArray
     """Sorted flat indices of the texels that hold peaks."""
+    cells: IntArray
     part: FloatArray
     """The share of each such texel's radiance that belongs to the peak."""
     flux: FloatArray
@@ -31,6 +32,10 @@ class Peaks:
 
     def __len__(self) -> int:
         return len(self.places)
+
+    def __getitem__(self, chosen: BoolArray) -> "Peaks":
+        names = ("places", "cells", "part", "flux")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
     def removed_from(self, texels: FloatArray) -> FloatArray:
         """A copy of the dome, or of its luminance, that holds the smooth part alone."""
@@ -66,4 +71,4 @@ def find_peaks(
     places, part = places[strong], 1 - level / bright[strong]
     flux = dome.reshape(-1, 3)[places] * (solid_angles[row[strong]] * part)[:, None]
     smooth_flux = level / PEAK_LEVEL * 2 * np.pi * lowest_v(whole_sphere)
-    return Peaks((rows, columns), whole_sphere, places, part, flux, smooth_flux)
+    return Peaks((rows, columns), whole_sphere, places, cell[strong], part, flux, smooth_flux)
