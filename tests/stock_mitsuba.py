@@ -24,14 +24,14 @@ def envmap(radiance, whole_sphere=False):
     }
 
 
-def stock_render(path, radiance, spp, *, whole_sphere=False, seed=0):
+def stock_render(path, radiance, spp, *, whole_sphere=False, seed=0, max_depth=-1):
     with using("llvm"):
         loaded = mi.load_file(str(path))
         (sensor,) = loaded.sensors()
         assert sensor.film().rfilter().is_box_filter(), "the scene's film needs a box filter"
         shapes = {f"shape{number}": shape for number, shape in enumerate(loaded.shapes())}
         scene = mi.load_dict({"type": "scene", "sky": envmap(radiance, whole_sphere), **shapes})
-        path_tracer = mi.load_dict({"type": "path"})
+        path_tracer = mi.load_dict({"type": "path", "max_depth": max_depth})
         return np.array(mi.render(scene, sensor=sensor, integrator=path_tracer, spp=spp, seed=seed))
 
 

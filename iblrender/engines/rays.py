@@ -11,7 +11,7 @@ from iblrender.engines.native import Jit, dr, mi
 
 # A rank-1 lattice whose every aligned run of 2^3 to 2^18 points is itself a good lattice. From a
 # component-by-component search on the P2 criterion.
-_GENERATORS = (1, 159307, 202937, 22431)
+_GENERATORS = (1, 159307, 202937, 22431, 156591, 154605)
 
 # Glass splits a ray into a strong branch and weak ones that chance would rarely take. A ray of
 # class 0 or 1 first reflects at that event; one of class 2 refracts at both. Chance decides after.
@@ -46,6 +46,10 @@ def opaque_uint(value: int) -> Jit:
 
 def to_floats(array: FloatArray) -> Jit:
     return mi.Float(_aligned(array, np.float32))
+
+
+def to_halves(array: FloatArray) -> Jit:
+    return mi.Float16(_aligned(array, np.float16))
 
 
 def to_uints(array: IntArray) -> Jit:

@@ -7,7 +7,7 @@ from support import ROOT, ball, cloudy, ground, kernels_of, overcast, scene_xml,
 
 from iblrender import Sky, render
 from iblrender.engines.native import mi
-from iblrender.engines.relight.field.density import Density, Grids, sorted_landings
+from iblrender.engines.relight.field.density import Density, Grids, summed_landings
 from iblrender.engines.variants import choose_variant, using
 
 pytestmark = pytest.mark.usefixtures("jit")
@@ -54,6 +54,52 @@ def test_rough_and_coated_materials_with_textures_are_relit_as_stock_mitsuba_lig
     assert picture.image.mean() == pytest.approx(np.mean(halves), rel=0.01)
     # Its twin: a sun that is 4° off would not have passed.
     assert error_beyond_noise(render(wide_sun(74), four_balls).image, *halves) > STATED_ERROR
+
+
+def metal(alpha):
+    return f'<bsdf type="roughconductor"><float name="alpha" value="{alpha}"/></bsdf>'
+
+
+def own_scene(folder, shapes, max_depth=-1, **how):
+    depth = f'<integrator type="path"><integer name="max_depth" value="{max_depth}"/></integrator>'
+    xml = scene_xml(depth + shapes, **how).replace("</film>", '<rfilter type="box"/></film>')
+    (folder / "own.xml").write_text(xml)
+    return folder / "own.xml"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("max_depth", [2, 3, 5])
+def test_a_sharp_sun_that_metal_mirrors_in_metal_is_relit_to_the_scenes_depth(tmp_path, max_depth):
+    balls = (ball(metal(0.2), f"{x}, 1, 0") for x in (-1, 1))
+    path = own_scene(tmp_path, ground(0.8) + "".join(balls), max_depth, origin="0, 8, 3")
+    sky = cloudy(5, rows=128)
+
+    def stock(depth):
+        return [stock_render(path, sky.radiance, 4096, seed=s, max_depth=depth) for s in (1, 2)]
+
+    picture, halves = render(sky, path, engine="relight").image, stock(max_depth)
+    assert picture.mean() == pytest.approx(np.mean(halves), rel=0.005)
+    assert error_beyond_noise(picture, *halves) < STATED_ERROR
+    assert picture.mean() < np.mean(stock(max_depth + 1)) * 0.995
+
+
+@pytest.mark.slow
+def test_rough_metal_has_no_halo_at_its_rim_in_a_large_picture(tmp_path):
+    """Alone under an even sphere of light, it can be no brighter than that."""
+    path = own_scene(tmp_path, ball(metal(0.1), "0, 0, 0", 1.4), side=240)
+    picture = render(Sky(np.ones((32, 64, 3))), path, engine="relight", whole_sphere=True).image
+    assert 0.9 < picture.min() < picture.max() < 1.02
+
+
+def test_a_faint_sun_keeps_its_sharp_shadow_in_a_large_picture():
+    sky, sunless = sunny(40, flux=0.08, rows=128), sunny(40, flux=0, rows=128)
+    large, small = (
+        render(sky, "shadow", resolution=side).image
+        - render(sunless, "shadow", resolution=side).image
+        for side in (256, 128)
+    )
+    reduced = large.reshape(128, 2, 128, 2, 3).mean(axis=(1, 3))
+    assert error_beyond_noise(reduced, small, small) < 0.03
 
 
 def test_the_stage_is_relit_as_stock_mitsuba_lights_it():
@@ -107,7 +153,7 @@ def test_photons_on_any_plane_give_their_irradiance_at_every_level(normal):
     places = np.stack(np.meshgrid(side, side), axis=-1).reshape(-1, 2) @ axes
     middle = np.random.default_rng(0).uniform(-0.4, 0.4, (500, 2)) @ axes
     with using(choose_variant("auto")):
-        grids, up = Grids((0, 0, 0), 0.25, 4, 2**17), mi.Vector3f(*map(float, normal))
+        grids, up = Grids((0, 0, 0), 0.25, 4), mi.Vector3f(*map(float, normal))
         ones = mi.Float(np.ones(len(places), np.float32))
         position, flux = (
             mi.Point3f(places.T.astype("f4").copy()),
@@ -115,7 +161,7 @@ def test_photons_on_any_plane_give_their_irradiance_at_every_level(normal):
         )
         density = Density(
             grids,
-            *sorted_landings(
+            *summed_landings(
                 grids,
                 position,
                 mi.Vector3f(np.repeat(np.float32(normal)[:, None], len(places), 1)),

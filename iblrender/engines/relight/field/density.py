@@ -18,9 +18,8 @@ from iblrender.engines.rays import to_floats
 
 _AXIS_BITS = 20
 _GRID_OFFSET = 0.381966  # of the coarsest cell: keeps planes at round coordinates off its borders
-# A cell hands on none of its light with the first number of photons, and all with the second, if
-# the picture gets `_PHOTONS`. With more, the gain is shared between sharpness and smoothness.
-_SPLIT_PHOTONS, _PHOTONS = (80, 1280), 2**17
+# A cell hands on none of its light with the first number of photons, and all with the second.
+_SPLIT_PHOTONS = 80, 1600
 _LEAST_AREA = 0.05
 _PARTING_COSINE = 0.3  # a cell lights only surfaces that face about as its photons' did
 
@@ -31,8 +30,8 @@ class Grids:
     coarsest: float
     """The side of a cell of level 0. Each further level halves it."""
     levels: int
-    photons: float
-    """That a picture gets."""
+    smoothness: float = 1
+    """Multiplies the number of photons at which a cell hands on its light."""
 
     def place(self, position: Jit) -> Jit:
         """In cells of level 0, and positive within the grids' reach."""
@@ -43,27 +42,39 @@ class Grids:
         return (dr.min(place) > 1) & (dr.max(place) < 2 ** (_AXIS_BITS - self.levels + 1) - 1)
 
 
-def sorted_landings(
+def summed_landings(
     grids: Grids, position: Jit, normal: Jit, flux: Jit
 ) -> tuple[IntArray, FloatArray]:
-    """The finest cell of each photon that has flux; and its flux, normal and offset, (9, photons).
+    """The finest cells that photons with flux land in, and sums over those, (11, cells).
 
-    The offset is from the centre of its cell of level 0, in such cells.
+    The sums are of flux; of normal and offset, times strength; of strength; and of its square. The
+    offset is from the centre of the cell of level 0, in such cells.
     """
     place = grids.place(position)
     x, y, z = (_spread(mi.UInt32(each * 2 ** (grids.levels - 1))) for each in place)
     code = dr.select(grids.reaches(place) & (dr.max(flux) > 0), x | y << 1 | z << 2, 0)
-    offset = place - dr.floor(place) - 0.5
-    dr.eval(code, flux, normal, offset)
+    strength = dr.sum(flux)
+    rows = [*flux, *(normal * strength), *((place - dr.floor(place) - 0.5) * strength), strength]
+    dr.eval(code, rows)
     codes = np.asarray(code)
     kept = np.flatnonzero(codes)
-    kept = kept[np.argsort(codes[kept])]
-    return codes[kept], np.stack([np.asarray(row).take(kept) for row in (*flux, *normal, *offset)])
+    order = kept[np.argsort(codes[kept])]
+    is_first = np.diff(codes := codes[order], prepend=np.uint64(0)) > 0
+    cell = np.zeros(dr.width(code), np.intp)  # 0 for a photon that is left out
+    cell[order] = np.cumsum(is_first)
+    sums = np.empty((len(rows) + 1, int(is_first.sum())), np.float32)
+    for total, row in zip(sums, rows, strict=False):
+        total[:] = np.bincount(cell, np.asarray(row))[1:]
+    # In units of the greatest, so that the squares stay within float32.
+    unit = sums[-2].max(initial=np.finfo(np.float32).tiny)
+    sums[3:-1] /= unit
+    sums[-1] = np.bincount(cell, np.square(np.asarray(strength) / unit, dtype=float))[1:]
+    return codes[is_first], sums
 
 
 class Density:
     def __init__(self, grids: Grids, codes: IntArray, landings: FloatArray) -> None:
-        """`codes` and `landings` are from `sorted_landings`."""
+        """`codes` and `landings` are from `summed_landings`."""
         self.grids = grids
         keys, rows = _cells(codes, landings, grids)
         hashes = hashed(keys)
@@ -111,24 +122,21 @@ class Density:
         return kept * scale, everything * scale
 
 
-def _cells(codes: IntArray, landings: FloatArray, grids: Grids) -> tuple[IntArray, FloatArray]:
+def _cells(codes: IntArray, sums: FloatArray, grids: Grids) -> tuple[IntArray, FloatArray]:
     """The key of each cell that light reaches; and its RGB flux, mean normal, the share of the
     flux that it keeps, and a zero."""
     if not len(codes):
         return codes, np.zeros((0, 8), np.float32)
-    # In units of the mean, so that the squares stay within float32.
-    strength = landings[:3].sum(axis=0) / np.float32(landings[:3].mean(dtype=float))
-    sums = np.vstack([landings[:3], landings[3:] * strength, strength, np.square(strength)])
-    tiers = []
-    for _ in range(grids.levels):
+    tiers = [(codes, sums, np.ones(len(codes), np.intp))]
+    for _ in range(grids.levels - 1):
+        codes = codes >> np.uint64(3)
         first = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
         children = np.diff(first, append=len(codes))
         codes, sums = codes[first], np.add.reduceat(sums, first, axis=1)
         tiers.append((codes, sums, children))
-        codes = codes >> np.uint64(3)
 
     keys, rows, arriving = [], [], np.ones(len(codes), np.float32)
-    fewest, most = (math.log(each * (grids.photons / _PHOTONS) ** 0.6) for each in _SPLIT_PHOTONS)
+    fewest, most = (math.log(each * grids.smoothness) for each in _SPLIT_PHOTONS)
     for level, (codes, sums, children) in enumerate(reversed(tiers)):
         lit = np.flatnonzero(arriving)
         sums, share = sums[:, lit], arriving[lit]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from iblrender.base.arrays import FloatArray, IntArray
+from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 from iblrender.base.color import luminance
 from iblrender.engines.aiming import DeviceBeams
 from iblrender.engines.loading import Description, load
@@ -13,20 +13,23 @@ from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import BRANCHES, opaque_uint, ray_through, to_floats
 from iblrender.engines.relight.field.refinement import grown, roughness, samples_for
 from iblrender.engines.relight.field.shading import Lighting, Shader
-from iblrender.engines.relight.field.solving import Solver
+from iblrender.engines.relight.field.solving import Solver, dark_beams
 from iblrender.engines.relight.field.sources import ALL_CELLS
 from iblrender.engines.relight.field.traced import traced_field
 from iblrender.engines.sky_lookup import DeviceDome
-from iblrender.lighting.beams import BEAM_COUNT, Beams
+from iblrender.lighting.beams import Beams, draw_beams
 from iblrender.lighting.cell_grid import CELL_COLUMNS
 from iblrender.lighting.light import Light
+from iblrender.lighting.peaks import Peaks
 
-_FIRST_SAMPLES = 2
+_FIRST_SAMPLES, _REFINEMENTS = 2, 2
 _RUN = 4  # divides the number of rays of every refined pixel
 # The most further camera rays: for each pixel, and for the picture, as a small one is all edges.
 _RAYS_PER_PIXEL, _RAYS_PER_PICTURE = 5, 2**20
 _SHADOW_RAYS, _SHADOW_RAYS_PER_RADIAN = (2, 16), 60  # of the peaks' spread, by their share
-_GLINT_RAYS_PER_PIXEL, _GLINT_SAMPLES = 1, (16, 1024)
+_FEWEST_GLINT_RAYS, _GLINT_SAMPLES = 2**18, (16, 1024)  # for a picture, and for a pixel
+# A cell's peaks are strong if they hold this share of the illumination, or of all the peaks' flux.
+_STRONG_SHARES = 0.05, 0.15
 _SHARP_PEAK = 0.05  # of the peaks' flux, in one cell
 
 
@@ -44,14 +47,14 @@ class FieldEngine:
         return [self._picture(self._lighting(light, seed)) for light in lights]
 
     def _lighting(self, light: Light, seed: int) -> Lighting:
-        beams = light.beams_from(seed) if light.peaks else _dark_beams()
+        strong = _strong_peaks(light)
+        beams = draw_beams(strong, seed) if strong else dark_beams()
         on_device = DeviceBeams.of(beams)
         moment = beams.flux.T @ beams.directions
-        flux = np.bincount(beams.cell, beams.flux.sum(axis=1), ALL_CELLS)
-        sharp = (flux > _SHARP_PEAK * flux.sum()).reshape(-1, CELL_COLUMNS)
-        near_sharp = grown(np.pad(sharp, ((0, 0), (1, 1)), mode="wrap"))[:, 1:-1]
+        flux = np.bincount(light.peaks.cells, light.peaks.flux.sum(axis=1), ALL_CELLS)
+        near_sharp = _around(flux > _SHARP_PEAK * flux.sum())
         return Lighting(
-            self.solver.solve(light, beams, on_device, seed),
+            self.solver.solve(light, strong, beams, on_device, seed),
             DeviceDome.of(light.dome, light.whole_sphere),
             on_device,
             opaque_uint(_shadow_rays(light, beams)),
@@ -72,17 +75,23 @@ class FieldEngine:
             glints.reshape(-1)[chosen] = shaded.glints
 
         draw(self.first_pixels, np.full(len(self.first_pixels), _FIRST_SAMPLES), _FIRST_SAMPLES)
-        picture, errors = layers.sum(axis=1), np.zeros(shape, np.float32)
+        known = np.broadcast_to(lighting.solution.gloss_in_pixels, (3, pixels)).reshape(
+            3, *shape[1:]
+        )
+        picture, errors = layers.sum(axis=1) + known, np.zeros(shape, np.float32)
         for branch in BRANCHES if len(self.first_pixels) > pixels else BRANCHES[-1:]:
             errors[branch] = roughness(layers[:, branch], picture)
         samples = samples_for(errors.ravel(), _FIRST_SAMPLES, self.budget)
-        # The sun in a mirror may be far smaller than a pixel, and missed by every first ray.
-        glinting = np.flatnonzero([grown(layer) for layer in glints])
-        each = np.clip(_GLINT_RAYS_PER_PIXEL * pixels / max(len(glinting), 1), *_GLINT_SAMPLES)
-        samples[glinting] = np.maximum(samples[glinting], 2 ** int(np.log2(each)))
-        if len(refined := np.flatnonzero(samples)):
-            draw(refined, samples[refined], _RUN)
-        return np.ascontiguousarray(np.maximum(layers.sum(axis=1), 0).transpose(1, 2, 0))
+        drawn, glint_rays = np.zeros_like(samples), max(pixels, _FEWEST_GLINT_RAYS)
+        # The sun in a mirror may be far smaller than a pixel, and show only among the further rays.
+        for _ in range(_REFINEMENTS):
+            glinting = np.flatnonzero([grown(layer) for layer in glints])
+            each = np.clip(glint_rays / max(len(glinting), 1), *_GLINT_SAMPLES)
+            samples[glinting] = np.maximum(samples[glinting], 2 ** int(np.log2(each)))
+            if len(refined := np.flatnonzero(samples > drawn)):
+                draw(refined, samples[refined], _RUN)
+            drawn = samples.copy()
+        return np.ascontiguousarray(np.maximum(layers.sum(axis=1) + known, 0).transpose(1, 2, 0))
 
 
 def _first_pixels(scene: Jit, description: Description) -> IntArray:
@@ -95,7 +104,7 @@ def _first_pixels(scene: Jit, description: Description) -> IntArray:
 
 def _shadow_rays(light: Light, beams: Beams) -> int:
     """Few for a lone sun, and more for a wide one or for the lamps of a city."""
-    if not light.peaks:
+    if not beams.flux.any():
         return 0
     flux = luminance(beams.flux).astype(np.float64)
     closeness = np.linalg.norm(flux @ beams.directions) / flux.sum()
@@ -104,7 +113,14 @@ def _shadow_rays(light: Light, beams: Beams) -> int:
     return min(fewest + int(_SHADOW_RAYS_PER_RADIAN * spread), most)
 
 
-def _dark_beams() -> Beams:
-    """For a sky with no peaks, which then needs no kernels of its own."""
-    directions = np.tile(np.array([0, 1, 0], np.float32), (BEAM_COUNT, 1))
-    return Beams(directions, np.zeros_like(directions), np.zeros(BEAM_COUNT, np.intp))
+def _strong_peaks(light: Light) -> Peaks:
+    """Those that get shadow rays. So few rays would make grain of a city's many lamps."""
+    flux = np.bincount(light.peaks.cells, luminance(light.peaks.flux), ALL_CELLS)
+    least = np.multiply(_STRONG_SHARES, [light.illumination, flux.sum()]).min()
+    return light.peaks[_around(flux > least)[light.peaks.cells]]
+
+
+def _around(cells: BoolArray) -> BoolArray:
+    """With the cells that border on them."""
+    rows = np.pad(cells.reshape(-1, CELL_COLUMNS), ((0, 0), (1, 1)), mode="wrap")
+    return grown(rows)[:, 1:-1].ravel()

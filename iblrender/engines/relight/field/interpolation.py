@@ -5,6 +5,7 @@ mirror direction for gloss. The two faces of an edge are far apart in those, so 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,7 @@ _DIRECTION_WEIGHT = 0.3  # a quarter turn counts as much as crossing the busy pa
 _NEIGHBOURS = 8  # that are blended, the surfel itself among them
 _STRETCHES = (2.5, -2.5, 4.0)  # a surfel's points, moved out so many times, fall on its neighbours
 _FARTHEST = 7.0  # of a neighbour, in the smaller of the two RMS radii
+_WIDTH = 2.0  # in radii, over which `widened` gathers
 _RIDGE = 0.1  # in squared radii: no slope is fitted in a direction that the neighbours do not span
 _LONGEST_OFFSET = 2.0  # in radii: so far a slope is followed
 
@@ -41,6 +43,22 @@ class Surfels:
 
     def __len__(self) -> int:
         return len(self.centres)
+
+    def widened(self, values: FloatArray) -> FloatArray:
+        """Light, (surfels, 3), as if each surfel had gathered it over its neighbours too."""
+        return np.asarray(
+            (self._widening @ np.pad(values, ((0, 1), (0, 0)))[self.neighbours])[:, 0]
+        )
+
+    @cached_property
+    def _widening(self) -> FloatArray:
+        """The neighbours' mean, carried along their slope to the surfel's own centre."""
+        exists = self.neighbours < len(self)
+        offsets = self.centres[:, None, :6] - self.centres[self.neighbours * exists, :6]
+        squares = np.square(offsets / self.centres[:, None, 6:7]).sum(axis=2)
+        shares = exists * np.exp(-0.5 * squares / _WIDTH**2)
+        shares = (shares / shares.sum(axis=1, keepdims=True))[:, None]
+        return np.asarray(shares + shares @ offsets @ self.slopes, np.float32)
 
 
 def place_surfels(features: FloatArray, most: int, tolerance: float) -> tuple[Surfels, IntArray]:

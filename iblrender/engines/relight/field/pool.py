@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.base.arrays import FloatArray
+from iblrender.base.arrays import BoolArray, FloatArray
 from iblrender.engines.materials import has_delta, is_glossy
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.rays import follow, opaque_uint, ray_through, scramble, uniform
@@ -33,6 +33,8 @@ class Pool:
     """Rows of a position just off the surface, and the normal."""
     glossy: FloatArray
     """Rows of a position, the mirror direction, and the origin of a ray that arrives as it did."""
+    shows_gloss: BoolArray
+    """The pixels in which those were seen, (height, width)."""
 
 
 def draw_pool(scene: Jit, rays: int, matte_points: int) -> Pool:
@@ -55,13 +57,18 @@ def draw_pool(scene: Jit, rays: int, matte_points: int) -> Pool:
     hidden_needs = np.repeat(_HIDDEN_NEEDS, [len(part) for part in hidden])
     need = np.concatenate([_OPEN_NEED + closeness, hidden_needs]) * rows[:, 6]
     kept = np.random.default_rng(0).random(len(need)) * need.sum() < need * matte_points
-    return Pool(np.append(centre, radius), np.vstack([rows[kept, :6], _SPARE_POINTS]), glossy_rows)
+    width, height = scene.sensors()[0].film().size()
+    shows_gloss = np.zeros((height, width), bool)
+    shows_gloss[*glossy_rows[:, 9:].T.astype(np.intp)] = True
+    matte_rows = np.vstack([rows[kept, :6], _SPARE_POINTS])
+    return Pool(np.append(centre, radius), matte_rows, glossy_rows[:, :9], shows_gloss)
 
 
 def _follow_camera(scene: Jit, index: Jit) -> tuple[list[FloatArray], list[FloatArray]]:
     """For each bounce, matte points with their need and clearance; and the glossy points seen."""
     width, height = scene.sensors()[0].film().size()
     across, down = (uniform(~index * 2 + axis) for axis in range(2))
+    place = dr.minimum(down * height, height - 0.5), dr.minimum(across * width, width - 0.5)
     ray = ray_through(scene, mi.UInt32(0), across * width, down * height)
     active, is_seen = mi.Bool(True), mi.Bool(True)
     matte, glossy, clearances = [], [], []
@@ -71,12 +78,11 @@ def _follow_camera(scene: Jit, index: Jit) -> tuple[list[FloatArray], list[Float
         landing = follow(scene, ray, numbers[0] ** 3, active=active)
         hit = landing.hit
         bsdf, active = hit.bsdf(), active & hit.is_valid()
-        normal, view = facing_normal(hit), hit.to_world(hit.wi)
+        normal = facing_normal(hit)
         brightness = dr.minimum(dr.max(matte_albedo(bsdf, hit, active)) / _DARK_ALBEDO, 1)
         matte.append((brightness > 0, [*hit.spawn_ray(normal).o, *normal, brightness]))
-        back = dr.minimum(_STEP_BACK * (dr.max(dr.abs(hit.p)) + hit.t), hit.t / 2)
         shines = active & is_seen & is_glossy(bsdf.flags())
-        glossy.append((shines, [*hit.p, *mirror_direction(hit), *(hit.p + view * back)]))
+        glossy.append((shines, [*hit.p, *mirror_direction(hit), *step_back(hit), *place]))
         clearances.append(landing.first_hit.t)
 
         sample, weight = bsdf.sample(mi.BSDFContext(), hit, numbers[1], mi.Point2f(*numbers[2:]))
@@ -85,9 +91,15 @@ def _follow_camera(scene: Jit, index: Jit) -> tuple[list[FloatArray], list[Float
         is_seen &= has_delta(sample.sampled_type)
     matte = [(chosen, [*columns, clearances[1]]) for chosen, columns in matte]
     dr.eval(matte, glossy)
-    return [_rows(*each) for each in matte], [_rows(*each) for each in glossy]
+    return [chosen_rows(*each) for each in matte], [chosen_rows(*each) for each in glossy]
 
 
-def _rows(chosen: Jit, columns: list[Jit]) -> FloatArray:
+def step_back(hit: Jit) -> Jit:
+    """The origin of a short ray that arrives as this one did."""
+    back = dr.minimum(_STEP_BACK * (dr.max(dr.abs(hit.p)) + hit.t), hit.t / 2)
+    return hit.p + hit.to_world(hit.wi) * back
+
+
+def chosen_rows(chosen: Jit, columns: list[Jit]) -> FloatArray:
     places = np.flatnonzero(np.array(chosen))
     return np.stack([np.asarray(column).take(places) for column in columns], axis=1)

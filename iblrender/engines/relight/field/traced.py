@@ -5,32 +5,44 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iblrender.base.arrays import FloatArray
+from iblrender.base.arrays import FloatArray, IntArray
 from iblrender.engines.cache import load_or_trace
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import mi
+from iblrender.engines.relight.field.arrivals import Arrivals, trace_arrivals
 from iblrender.engines.relight.field.interpolation import Surfels, features_of, place_surfels
+from iblrender.engines.relight.field.open_sky import trace_open_sky
 from iblrender.engines.relight.field.pool import draw_pool
-from iblrender.engines.relight.field.sources import FIRST_SURFEL
+from iblrender.engines.relight.field.refinement import grown
+from iblrender.engines.relight.field.sources import Tiers
 from iblrender.engines.relight.field.transfer import Gatherer
+from iblrender.engines.relight.field.viewers import (
+    PixelViewers,
+    SurfelViewers,
+    Viewers,
+    rays_needed,
+)
 from iblrender.engines.relight.links import Links
 from iblrender.engines.relight.stored import flattened, rebuilt
 from iblrender.lighting.cell_grid import cell_count
 
 _SURFELS_PER_SIDE_PIXEL, _SURFEL_RANGE = 32, (2048, 24576)  # of matte light
 _MOST_GLOSS_SURFELS = 24576
+_MOST_GLOSS_PIXELS = 16384  # that get links of their own
 # A glossy surfel is split while its share of the picture, times its radius, is above this over the
-# number of matte surfels. At 128 pixels a ball gets about 4,000 and a knot 17,000.
-_GLOSS_TOLERANCE = 6e-4
-_GLOSS_RAYS_PER_MATTE_SURFEL, _GLOSS_RAY_RANGE = 8192, (1024, 16384)  # shared out among the glossy
+# number of matte surfels.
+_GLOSS_TOLERANCE = 3e-4
 _CAMERA_RAYS_PER_SURFEL, _POOL_POINTS_PER_SURFEL = 160, 32
 _NEGLIGIBLE, _MOST_BOUNCES = 0.002, 100  # the share of the light that further bounces would add
 
 
 @dataclass(frozen=True, eq=False)
 class Gloss:
-    surfels: Surfels
+    surfels: Surfels | None
+    pixels: IntArray
+    """In a small picture, those that show gloss. They then take the place of surfels."""
     links: Links
+    arrivals: Arrivals | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,32 +83,38 @@ def _trace(description: Description) -> TracedField:
     cells = cell_count(description.whole_sphere)
     name, max_depth = description.scene.name, description.max_depth
     gatherer = Gatherer(scene, pool.sphere, surfels, max_depth, cells, name)
-    open_sky, links = gatherer.matte(points)
+    open_sky, links = trace_open_sky(scene, points, cells, name), gatherer.matte(points)
     gloss = None
     if len(pool.glossy):
-        tolerance = _GLOSS_TOLERANCE * camera_rays / count
-        gloss_surfels, gloss_points = surfels_for(pool.glossy, _MOST_GLOSS_SURFELS, tolerance)
-        rays = 2 ** round(math.log2(_GLOSS_RAYS_PER_MATTE_SURFEL * count / len(gloss_surfels)))
-        rays = int(np.clip(rays, *_GLOSS_RAY_RANGE))
-        gloss = Gloss(gloss_surfels, _compact(gatherer.gloss(gloss_points, rays)))
-    most = _MOST_BOUNCES if max_depth < 0 else max_depth - 2
-    bounces = np.array(_count_bounces(links, len(surfels), most))
+        pixels, owners = np.flatnonzero(grown(pool.shows_gloss)), None
+        viewers: Viewers = PixelViewers(scene, pixels)
+        if len(pixels) > _MOST_GLOSS_PIXELS:
+            tolerance = _GLOSS_TOLERANCE * camera_rays / count
+            owners, samples = surfels_for(pool.glossy, _MOST_GLOSS_SURFELS, tolerance)
+            viewers, pixels = SurfelViewers(scene, samples), pixels[:0]
+        rays = rays_needed(viewers, name)
+        arrivals = trace_arrivals(viewers, float(rays.mean()), gatherer.most_events, name)
+        gloss = Gloss(owners, pixels, _compact(gatherer.gloss(viewers, rays)), arrivals)
+    bounces = np.array(_count_bounces(links, gatherer.tiers))
     return TracedField(pool.sphere, surfels, points, open_sky, _compact(links), bounces, gloss)
 
 
 def _compact(links: Links) -> Links:
-    small = Links(links.pixel, links.source.astype(np.uint16), links.weight.astype(np.float16))
+    small = Links(links.pixel, links.source.astype(np.uint32), links.weight.astype(np.float16))
     return small.in_runs()
 
 
-def _count_bounces(links: Links, surfels: int, most: int) -> int:
+def _count_bounces(links: Links, tiers: Tiers) -> int:
     """How many it takes for the light of evenly lit surfaces to die away."""
-    between = links.source >= FIRST_SURFEL
-    receiver, source = links.pixel[between], links.source[between] - FIRST_SURFEL
+    surfels, most = tiers.surfels, _MOST_BOUNCES if tiers.max_depth < 0 else tiers.max_depth - 2
+    if tiers.count > 1:
+        return most
+    between = (source := tiers.surfel_of(links.source)) >= 0
+    receiver, source = links.pixel[between], source[between]
     weight = links.weight[between].max(axis=1, initial=0)
     light: np.ndarray = np.ones(surfels)
     for bounces in range(most):
         light = np.bincount(receiver, weight * light[source], surfels)
-        if bounces and light.mean() < _NEGLIGIBLE:
+        if bounces > 1 and light.mean() < _NEGLIGIBLE:
             return bounces
     return most
