@@ -28,6 +28,7 @@ from iblrender.settings import Settings
 
 DIFFUSE_SCENES = ("sphere", "panels", "shadow")
 CONVERGENCE_RANGE = 0.5, 0.75  # the powers of their number at which samples can reduce an error
+TURNS = 4
 LEAST_ERROR = 0.001  # stock is never asked for less: so small an error is poorly measured
 
 
@@ -67,7 +68,8 @@ def first_sight(cases):
                 seconds = time.perf_counter() - start
             compiled = sum(not kernel.get("cache_hit", True) for kernel in dr.kernel_history())
             row = {"sky": case.name, "kind": case.kind, "scene": scene, "seconds": seconds}
-            rows.append(row | {"compiled": compiled, "image": image})
+            unknown = {"error": np.nan, "stock_seconds": np.nan}
+            rows.append(row | unknown | {"compiled": compiled, "image": image})
     return rows, ready
 
 
@@ -129,15 +131,19 @@ def main(folder, model_output, seed, compared, glass, spp, out):
     with TemporaryDirectory() as cache, mock.patch.dict(os.environ, IBLRENDER_CACHE_DIR=cache):
         tracing, memory = in_new_process(trace_all)
         size = sum(file.stat().st_size for file in Path(cache).iterdir())
-        rows, ready = in_new_process(first_sight, cases)
+        rows, waits = [], []
+        # Turn and turn about with stock Mitsuba, as a machine's speed drifts.
+        for turn in range(TURNS):
+            timed, ready = in_new_process(first_sight, cases[turn::TURNS])
+            rows, waits = rows + timed, [*waits, ready]
+            images = {(row["sky"], row["scene"]): row for row in timed}
+            for number, case in zip(range(compared), cycle(cases)):
+                scene = DIFFUSE_SCENES[(number + number // len(cases)) % len(DIFFUSE_SCENES)]
+                if row := images.get((case.name, scene)):
+                    found = against_stock(case.sky, scene, row["image"], spp)
+                    row["error"], row["stock_seconds"] = found
 
-    table = (
-        pd.DataFrame(rows).set_index(["sky", "scene"]).assign(error=np.nan, stock_seconds=np.nan)
-    )
-    for number, case in zip(range(compared), cycle(cases)):
-        place = case.name, DIFFUSE_SCENES[(number + number // len(cases)) % len(DIFFUSE_SCENES)]
-        found = against_stock(case.sky, place[1], table.image[place], spp)
-        table.loc[place, ["error", "stock_seconds"]] = found
+    table = pd.DataFrame(rows).set_index(["sky", "scene"])
     for case in [case for case in cases if case.kind in ("sunny", "lowsun")][:glass]:
         place = case.name, "glass"
         table.loc[place, "error"] = against_path(case.sky, "glass", table.image[place], spp)
@@ -149,7 +155,7 @@ def main(folder, model_output, seed, compared, glass, spp, out):
     header = ["Skies or scene", "Renders", "relight", "Compared", "Median error", "Largest"]
     print_table([*header, "Stock", "Speed-up"], [summary_row(*group) for group in groups])
     print(
-        f"Loading the four scenes and compiling their kernels took {ready:.1f} s. After that, "
+        f"Loading the four scenes and compiling their kernels took {np.mean(waits):.1f} s. After that, "
         f"{len(table)} renders compiled {table.compiled.sum()} kernels.\n"
         f"Tracing all {len(BUILT_IN_SCENES)} scenes took {tracing:.0f} s and "
         f"{memory / 1e9:.2f} GB, and left {size / 1e6:.0f} MB in the cache."

@@ -27,6 +27,10 @@ with ThreadPoolExecutor(loky.cpu_count()) as pool:
 """
 
 
+def four_renders(files):
+    return np.mean([sum(stock(read_sky(p), s, 1024)[1] for s in SCORED_SCENES) for p in files])
+
+
 @click.command(help=__doc__)
 @click.argument("folder", metavar="SKY_FOLDER", type=click.Path(exists=True, file_okay=False))
 @click.option("--pairs", multiple=True, type=int, default=(400,))
@@ -35,8 +39,6 @@ with ThreadPoolExecutor(loky.cpu_count()) as pool:
 )
 def main(folder, pairs, scratch):
     print(machine(), end="\n\n")
-    samples = sky_files(folder)[::8]
-    peer = np.mean([sum(stock(read_sky(p), s, 1024)[1] for s in SCORED_SCENES) for p in samples])
     warm_scenes(find_scenes(BUILT_IN_SCENES), Settings())
 
     rows = []
@@ -47,9 +49,12 @@ def main(folder, pairs, scratch):
         decoding, _ = timed("-c", DECODE, root, command=[sys.executable])
 
         command = ["compare", root / "truth", root / "model", "--out", root / "run"]
+        before = four_renders(sky_files(folder)[::8])
         with TemporaryDirectory() as home:  # Dr.Jit keeps its kernels there
             cold = os.environ | {"HOME": home, "IBLRENDER_CACHE_DIR": str(cache_folder())}
             seconds, memory = timed(*command, env=cold)
+        # On both sides of the run, as a machine's speed drifts.
+        peer = (before + four_renders(sky_files(folder)[4::8])) / 2
         again, _ = timed(*command)
         per_sky = seconds / (2 * count)
         kept = sum(f.stat().st_size for f in (root / "run").rglob("*") if f.is_file())
@@ -58,6 +63,7 @@ def main(folder, pairs, scratch):
                 f"{count:,}",
                 f"{seconds:.0f} s",
                 f"{1e3 * per_sky:.1f} ms",
+                f"{peer:.1f} s",
                 f"{peer / per_sky:.0f}×",
                 f"{seconds / decoding:.1f}×",
                 f"{memory / 1e9:.2f} GB",
@@ -66,9 +72,17 @@ def main(folder, pairs, scratch):
                 f"{(root / 'run/report.html').stat().st_size / 1e6:.1f} MB",
             ]
         )
-    header = ["Pairs", "Time", "Per sky", "Speed-up", "Over decoding", "Peak memory", "Again"]
+    header = [
+        "Pairs",
+        "Time",
+        "Per sky",
+        "Stock",
+        "Speed-up",
+        "Over decoding",
+        "Peak memory",
+        "Again",
+    ]
     print_table([*header, "Disk", "Report"], rows, text_columns=0)
-    print(f"Stock Mitsuba's four renders at 1024 spp: {peer:.1f} s.")
 
 
 if __name__ == "__main__":
