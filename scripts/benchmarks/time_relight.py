@@ -155,8 +155,8 @@ def main(folder, model_output, seed, compared, glass, spp, out):
     header = ["Skies or scene", "Renders", "relight", "Compared", "Median error", "Largest"]
     print_table([*header, "Stock", "Speed-up"], [summary_row(*group) for group in groups])
     print(
-        f"Loading the four scenes and compiling their kernels took {np.mean(waits):.1f} s. After that, "
-        f"{len(table)} renders compiled {table.compiled.sum()} kernels.\n"
+        f"Loading the four scenes and compiling their kernels took {np.mean(waits):.1f} s. "
+        f"After that, {len(table)} renders compiled {table.compiled.sum()} kernels.\n"
         f"Tracing all {len(BUILT_IN_SCENES)} scenes took {tracing:.0f} s and "
         f"{memory / 1e9:.2f} GB, and left {size / 1e6:.0f} MB in the cache."
     )
