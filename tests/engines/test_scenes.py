@@ -17,7 +17,7 @@ from support import ball, diffuse, sun, sunny
 
 from iblrender import InputError, Sky, render
 from iblrender.engines import plan_scenes, stock_render
-from iblrender.engines.relight.direct import DirectLight
+from iblrender.engines.relight.engine import RelightEngine
 from iblrender.lighting import Light
 from iblrender.scene import find_scene
 from iblrender.settings import Settings
@@ -181,14 +181,14 @@ def test_a_planted_fault_trips_the_self_check(tmp_path, monkeypatch, spoil, caus
     unload_scenes()
     (stored,) = (tmp_path / "sound").glob("traced-check-*")
     stored.unlink()
-    sound = DirectLight.added_to
-    monkeypatch.setattr(DirectLight, "added_to", lambda *given: spoil(sound(*given)))
+    sound = RelightEngine._picture
+    monkeypatch.setattr(RelightEngine, "_picture", lambda *given: spoil(sound(*given)))
     picture = render(WIDE_SUN, path, spp=8)
     assert picture.engine == "path"
     assert "self-check" in picture.notes[0]
 
     # The verdict is stored: it stands in a new process, without the fault.
-    monkeypatch.setattr(DirectLight, "added_to", sound)
+    monkeypatch.setattr(RelightEngine, "_picture", sound)
     unload_scenes()
     assert plan(path).self_check_error > 0.015
     with pytest.raises(InputError, match=f"{cause}.*--engine path"):
