@@ -79,7 +79,7 @@ def test_path_agrees_with_stock(tmp_path, shapes, how):
 def test_path_follows_light_through_a_glazed_room(tmp_path, max_depth):
     path = write(tmp_path, room(diffuse(0.8), 2.4, GLASS), INSIDE, max_depth=max_depth)
     sky = sunny(25, 10, diameter_deg=40, rows=64)
-    (found,) = gaps_from_stock(path, sky, ["path"], spp=128)
+    (found,) = gaps_from_stock(path, sky, ["path"], spp=256)
     assert found.standard_error < 0.007
     assert not found.is_miss
 
@@ -99,7 +99,8 @@ def test_a_mask_lets_through_its_share_of_a_sharp_sun(tmp_path):
     path = write(tmp_path, roof, ((0, 5, 1), (0, 0, 0)))
     radiance, towards = sun(60)
     lit = 0.4 / np.pi * towards[1] / np.linalg.norm(towards)
-    assert render(Sky(radiance), path).image.mean() == pytest.approx(0.75 * lit, rel=0.01)
+    picture = render(Sky(radiance), path, spp=4096)  # at 128 its mean has 2.5% of noise
+    assert picture.image.mean() == pytest.approx(0.75 * lit, rel=0.01)
     assert stock_render(Light(Sky(radiance)), find_scene(path), Settings(spp=8)).untrusted
 
 
