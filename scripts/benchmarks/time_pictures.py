@@ -68,20 +68,26 @@ def print_large(cases, compared, spp):
     )
     rows = []
     for case, sky, (_, image, _) in zip(compared, wide, timed[len(cases) :], strict=True):
-        rows.append([case.kind])
+        errors = []
         for x, y in CROPS.values():
             halves = [stock_crop(sky, "stage", SIZE, (x, y), CROP, spp, seed) for seed in (1, 2)]
-            rows[-1].append(f"{error_beyond_noise(image[y : y + CROP, x : x + CROP], *halves):.1%}")
-    print_table(["Sky", *CROPS], rows)
+            errors.append(error_beyond_noise(image[y : y + CROP, x : x + CROP], *halves))
+        errors.append(np.sqrt(np.mean(np.square(errors))))
+        rows.append([case.kind, *(f"{error:.1%}" for error in errors)])
+    print_table(["Sky", *CROPS, "RMS"], rows)
 
 
 def print_glossy(scene, compared, spp):
     *_, timed = from_empty_caches(scene, 128, [case.sky for case in compared])
-    rows = []
-    for case, (seconds, image, scored) in zip(compared, timed, strict=True):
-        error, peer = against_stock(case.sky, scene, image, spp, scored)
-        times = f"{1e3 * seconds:.0f} ms", f"{peer:.1f} s", f"{peer / seconds:.0f}×"
-        rows.append([case.kind, f"{error:.1%}", *times])
+    found = {
+        case.kind: (seconds, *against_stock(case.sky, scene, image, spp, scored))
+        for case, (seconds, image, scored) in zip(compared, timed, strict=True)
+    }
+    found["mean"] = np.mean(list(found.values()), axis=0)
+    rows = [
+        [kind, f"{error:.1%}", f"{1e3 * ours:.0f} ms", f"{peer:.1f} s", f"{peer / ours:.0f}×"]
+        for kind, (ours, error, peer) in found.items()
+    ]
     print_table([Path(scene).name, "Error", "relight", "Stock", "Speed-up"], rows)
 
 
