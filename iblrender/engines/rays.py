@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from iblrender.base.arrays import FloatArray, IntArray
-from iblrender.engines.intersection import first_hit
+from iblrender.engines.intersection import first_hit, of_bsdf
 from iblrender.engines.materials import is_lambertian, is_specular, specular_shapes
 from iblrender.engines.native import Jit, dr, mi
 
@@ -154,7 +154,8 @@ def follow(
 
         def goes_on(hit: Jit, weight: Jit, events: Jit, choice: Jit) -> Jit:
             alive = (events < MAX_SPECULAR_EVENTS) & (dr.max(weight) > 0)
-            return alive & hit.is_valid() & is_specular(hit.bsdf().flags())
+            flags = of_bsdf(scene, hit, lambda bsdf: mi.UInt32(bsdf.flags()))
+            return alive & hit.is_valid() & is_specular(flags)
 
         def scatter(hit: Jit, weight: Jit, events: Jit, choice: Jit) -> tuple[Jit, ...]:
             forced = mi.Bool(False)
@@ -164,7 +165,9 @@ def follow(
                 must_reflect = events == branch
             # A dielectric reflects where the number is at most its Fresnel reflectance.
             number = dr.select(forced, dr.select(must_reflect, 0.0, 1.0), choice)
-            sample, factor = hit.bsdf().sample(context, hit, number, mi.Point2f(0.5))
+            sample, factor = of_bsdf(
+                scene, hit, lambda bsdf: bsdf.sample(context, hit, number, mi.Point2f(0.5))
+            )
             reflected = mi.has_flag(sample.sampled_type, mi.BSDFFlags.Reflection)
             factor *= dr.select(forced, dr.select(reflected == must_reflect, sample.pdf, 0), 1)
             if from_light:

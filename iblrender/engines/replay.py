@@ -19,6 +19,7 @@ def replayed(function: Callable[Arguments, Result], *reads: object) -> Callable[
 
     So it must do nothing but build kernels. What changes from call to call is among its arguments,
     in Dr.Jit arrays or dataclasses of them. `reads` holds all else that it takes from the device.
+    It must make no virtual call, which would reach into every scene that the process has loaded.
     Replaying is not shown to be right on CUDA, where the function is always run.
     """
     if not mi.variant().startswith("llvm"):

@@ -42,6 +42,16 @@ def test_no_sky_leaves_a_trace_in_the_next(scene):
         np.testing.assert_allclose(again, anew, rtol=1e-5, atol=1e-6 * anew.mean())
 
 
+@pytest.mark.parametrize("scene", ["panels", "glass"])
+def test_kernels_that_are_launched_again_make_no_virtual_call(scene):
+    engine = RelightEngine(describe(find_scene(scene), None))
+    with dr.scoped_set_flag(dr.JitFlag.KernelHistory):
+        engine.render([Light(cloudy())], 0)
+        kernels = [each["ir"].read() for each in dr.kernel_history([dr.KernelType.JIT])]
+    assert kernels
+    assert not any("@func_" in kernel for kernel in kernels)
+
+
 def test_a_scene_that_nothing_uses_is_not_freed_while_kernels_are_recorded():
     def doubled(values):
         litter = [[] for _ in range(30 * gc.get_threshold()[0])]  # enough to start a collection

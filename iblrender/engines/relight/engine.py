@@ -7,6 +7,7 @@ import numpy as np
 from iblrender.base.arrays import FloatArray
 from iblrender.base.color import luminance
 from iblrender.engines.bins import BinSizes
+from iblrender.engines.intersection import few_simple_shapes
 from iblrender.engines.loading import Description, load
 from iblrender.engines.native import Jit, dr, mi
 from iblrender.engines.relight.direct import Lights, direct_light
@@ -46,9 +47,9 @@ class RelightEngine:
         self.spots = traced.spots and Spots(self.scene, traced.spots, self.pixels)
         self.ambient = self.response.matrix.under_even_sky().sum(axis=0)
         self.shadow_rays = ShadowRays(self.scene, self.pixels)
-        self._replayed_links = replayed(
-            self._follow_links, self.caustics, self.open_sky, self.mirrored_sky
-        )
+        self._links: Callable[..., Jit] = self._follow_links
+        if not self.caustics or few_simple_shapes(self.scene):  # else photons make virtual calls
+            self._links = replayed(self._links, self.caustics, self.open_sky, self.mirrored_sky)
 
     def render(self, lights: Sequence[Light], seed: int) -> list[FloatArray]:
         """A picture, (height, width, 3), for each light."""
@@ -88,7 +89,7 @@ class RelightEngine:
             whole = DeviceDome.of(light.dome, light.whole_sphere)
         if self.mirrored_sky:
             smooth = DeviceDome.of(light.peaks.removed_from(light.dome), light.whole_sphere)
-        return self._replayed_links(photons, whole, smooth)
+        return self._links(photons, whole, smooth)
 
     def _follow_links(
         self, photons: Photons | None, whole: DeviceDome | None, smooth: DeviceDome | None
