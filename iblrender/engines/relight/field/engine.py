@@ -25,7 +25,7 @@ from iblrender.lighting.peaks import Peaks
 _FIRST_SAMPLES, _REFINEMENTS = 2, 2
 _RUN = 4  # divides the number of rays of every refined pixel
 # The most further camera rays: for each pixel, and for the picture, as a small one is all edges.
-_RAYS_PER_PIXEL, _RAYS_PER_PICTURE = 5, 2**20
+_RAYS_PER_PIXEL, _RAYS_PER_PICTURE = 4, 2**21
 _SHADOW_RAYS, _SHADOW_RAYS_PER_RADIAN = (2, 16), 60  # of the peaks' spread, by their share
 _FEWEST_GLINT_RAYS, _GLINT_SAMPLES = 2**18, (16, 1024)  # for a picture, and for a pixel
 # A cell's peaks are strong if they hold this share of the illumination, or of all the peaks' flux.
@@ -81,7 +81,7 @@ class FieldEngine:
         picture, errors = layers.sum(axis=1) + known, np.zeros(shape, np.float32)
         for branch in BRANCHES if len(self.first_pixels) > pixels else BRANCHES[-1:]:
             errors[branch] = roughness(layers[:, branch], picture)
-        samples = samples_for(errors.ravel(), _FIRST_SAMPLES, self.budget)
+        samples = samples_for(errors, _FIRST_SAMPLES, self.budget)
         drawn, glint_rays = np.zeros_like(samples), max(pixels, _FEWEST_GLINT_RAYS)
         # The sun in a mirror may be far smaller than a pixel, and show only among the further rays.
         for _ in range(_REFINEMENTS):

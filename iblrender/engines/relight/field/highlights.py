@@ -17,7 +17,7 @@ from iblrender.engines.relight.field.sources import ALL_CELLS
 from iblrender.lighting.beams import Beams, cell_beams
 
 # All of a cell's rays are taken up if they would find this radiance, per unit of illumination.
-_BRIGHT = 1.0
+_BRIGHT = 0.3
 _CELL_RADIUS = np.radians(4.0)  # by which a cell widens the lobes of its rays
 _CELL_DIRECTIONS = cell_beams(1, ALL_CELLS).directions
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from iblrender.base.arrays import BoolArray, FloatArray, IntArray
 
-_TOLERANCE = 0.01  # the error to aim for in a pixel
+# The error to aim for in a pixel: in a small picture, where rays cost little, and in a large one.
+_TOLERANCES, _SIDES = (0.004, 0.01), (128, 512)
 _DARKEST = 0.4  # of the picture's mean: errors count against a pixel's value, or against this
 _POWER = 4 / 3  # an edge's error falls as the number of rays to the 3/4
-_MOST_SAMPLES = 128
+_MOST_SAMPLES = 256
 
 
 def roughness(layer: FloatArray, picture: FloatArray) -> FloatArray:
@@ -26,8 +27,13 @@ def roughness(layer: FloatArray, picture: FloatArray) -> FloatArray:
 
 
 def samples_for(errors: FloatArray, first_samples: int, budget: float) -> IntArray:
-    """Powers of two, or 0 where the first picture will do. They sum to about `budget` at most."""
-    wanted = first_samples * (errors / _TOLERANCE) ** np.float32(_POWER)
+    """Powers of two, or 0 where the first picture will do. They sum to about `budget` at most.
+
+    `errors` is (layers, height, width), and the result is flat.
+    """
+    tolerance = np.float32(np.interp(np.sqrt(errors[0].size), _SIDES, _TOLERANCES))
+    errors = errors.ravel()
+    wanted = first_samples * (errors / tolerance) ** np.float32(_POWER)
     (rough,) = np.nonzero(wanted > 1.5 * first_samples)
     wanted = np.minimum(wanted[rough], 4 * _MOST_SAMPLES)
     samples = np.zeros(len(errors), np.int64)

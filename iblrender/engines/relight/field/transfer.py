@@ -30,7 +30,7 @@ from iblrender.engines.relight.kd_tree import DeviceKdTree
 from iblrender.engines.relight.links import Links, joined, merged
 
 _MATTE_RAYS = 1024
-_MATTE_LINKS, _GLOSS_LINKS = 256, 4096  # the most for a surfel
+_MATTE_LINKS, _GLOSS_LINKS = 256, 8192  # the most for a surfel
 
 
 class Gatherer:

@@ -24,7 +24,7 @@ from iblrender.engines.relight.field.interpolation import POINTS_PER_SURFEL
 from iblrender.engines.relight.field.lobes import gloss_colour, matte_albedo, scatter
 
 TRIAL_RAYS = 128  # for each viewer, to learn how many it needs
-_GLOSS_RAYS, _FEWEST_GLOSS_RAYS = 2**26, 1024  # in all, and for a viewer
+_FEWEST_RAYS = 1024
 _DRAWS = 8
 _LANES = 2**19
 
@@ -67,6 +67,7 @@ class Viewers(Protocol):
     count: int
     most_rays: int
     """For one that reflects all light."""
+    all_rays: int
 
     def leave(self, rays: Rays) -> Leaving: ...
 
@@ -76,15 +77,15 @@ def rays_needed(viewers: Viewers, name: str) -> IntArray:
     trials = batches(np.arange(viewers.count), TRIAL_RAYS, name, "glossy")
     weights = (np.array(dr.max(dr.abs(viewers.leave(rays).weight))) for rays in trials)
     strengths = np.concatenate([each.reshape(-1, TRIAL_RAYS).mean(axis=1) for each in weights])
-    wanted = strengths * min(viewers.most_rays, _GLOSS_RAYS / (strengths.sum() + 1))
-    wanted = wanted.clip(_FEWEST_GLOSS_RAYS, viewers.most_rays)
+    wanted = strengths * min(viewers.most_rays, viewers.all_rays / (strengths.sum() + 1))
+    wanted = wanted.clip(_FEWEST_RAYS, viewers.most_rays)
     return np.asarray(2 ** np.rint(np.log2(wanted)), np.intp)
 
 
 class SurfelViewers:
     """What they store is divided by `gloss_colour`."""
 
-    most_rays = 2**13  # fewer than for a pixel, as a picture blends several surfels
+    most_rays, all_rays = 2**13, 2**26  # fewer than for pixels, as a picture blends several
 
     def __init__(self, scene: Jit, points: FloatArray) -> None:
         """`points` are as in `Pool.glossy`, (surfels, points, 9)."""
@@ -105,7 +106,7 @@ class SurfelViewers:
 class PixelViewers:
     """They see gloss through mirrors and glass too."""
 
-    most_rays = 2**15
+    most_rays, all_rays = 2**15, 2**27
 
     def __init__(self, scene: Jit, pixels: IntArray) -> None:
         self.scene, self.count, self.pixels = scene, len(pixels), to_uints(np.append(pixels, 0))
