@@ -46,7 +46,9 @@ def of_bsdf(scene: Jit, hit: Jit, function: Callable[[Jit], Jit]) -> Jit:
 
 
 def few_simple_shapes(scene: Jit) -> list[Jit]:
-    """All of a scene's shapes, or none."""
+    """All of a scene's shapes, or none. On CUDA this way is unproven, and OptiX searches."""
+    if mi.variant().startswith("cuda"):
+        return []
     shapes: list[Jit] = scene.shapes()
     serves = len(shapes) <= _MOST_SIMPLE and all(s.class_name() in _SIMPLE for s in shapes)
     return shapes if serves else []
