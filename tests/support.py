@@ -54,6 +54,17 @@ def sunny(elevation_deg=45.0, azimuth_deg=40.0, *, flux=6.0, sky=0.4, **how):
     return Sky(sun(elevation_deg, azimuth_deg, flux=flux, **how)[0] + sky)
 
 
+def random_sun(rng, sizes=(16, 50, 128), widest_deg=25):
+    """Anywhere, from faint to strong, in a map with one of these numbers of rows."""
+    return sunny(
+        rng.uniform(2, 88),
+        rng.uniform(0, 360),
+        flux=rng.choice([0.05, 1, 30]),
+        diameter_deg=rng.choice([0, 4, widest_deg]),
+        rows=int(rng.choice(sizes)),
+    )
+
+
 def cloudy(seed=0, rows=128, *, elevation_deg=40.0, azimuth_deg=70.0, flux=6.0):
     """A blue sky with patches of cloud and a yellow sun: nothing in it is symmetric."""
     directions, _ = texels(rows)

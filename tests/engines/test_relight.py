@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from stock_mitsuba import error_beyond_noise, stock_render
-from support import ROOT, cloudy, kernels_of, overcast, sun, sunny
+from support import ROOT, cloudy, kernels_of, overcast, random_sun, sun
 
 from iblrender import Sky, render
 from iblrender.engines import render_scene
@@ -44,16 +44,7 @@ def test_a_new_sky_compiles_no_kernel(engine, scene):
     rng = np.random.default_rng(0)
     # Mitsuba's `envmap` writes its size into the kernels, so `path` compiles once for each size.
     sizes = (64,) if engine["engine"] == "path" else (16, 50, 128)
-    skies = [
-        sunny(
-            rng.uniform(2, 88),
-            rng.uniform(0, 360),
-            flux=rng.choice([0.05, 1, 30]),
-            diameter_deg=rng.choice([0, 4, 25]),
-            rows=int(rng.choice(sizes)),
-        )
-        for _ in range(12)
-    ]
+    skies = [random_sun(rng, sizes) for _ in range(12)]
     assert kernels_of(skies, scene, how) - warm == set()
 
 

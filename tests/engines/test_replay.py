@@ -4,7 +4,7 @@ import gc
 
 import numpy as np
 import pytest
-from support import cloudy, overcast, sunny
+from support import cloudy, overcast, random_sun
 
 from iblrender.engines.loading import describe
 from iblrender.engines.native import dr, mi
@@ -24,16 +24,7 @@ def _in_kernels(jit):
 @pytest.mark.parametrize("scene", ["panels", "glass"])
 def test_no_sky_leaves_a_trace_in_the_next(scene):
     rng = np.random.default_rng(1)
-    suns = [
-        sunny(
-            rng.uniform(2, 88),
-            rng.uniform(0, 360),
-            flux=rng.choice([0.05, 1, 30]),
-            diameter_deg=rng.choice([0, 4, 40]),
-            rows=int(rng.choice([16, 50, 128])),
-        )
-        for _ in range(10)
-    ]
+    suns = [random_sun(rng, widest_deg=40) for _ in range(10)]
     engine = RelightEngine(describe(find_scene(scene), None))
     for seed, sky in enumerate([cloudy(), overcast(), *suns]):
         [again] = engine.render([Light(sky)], seed)
